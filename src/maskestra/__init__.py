@@ -1,0 +1,29 @@
+"""Pretrain on raw multi-party transcripts, fine-tune on few labels, and annotate new ones."""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import TYPE_CHECKING
+
+from maskestra.corpora import read
+from maskestra.dialogue import Dialogue, Link, Utterance
+from maskestra.errors import InputError
+from maskestra.formats import write
+
+if TYPE_CHECKING:
+    from maskestra.model.predictor import Predictor
+
+__all__ = ["Dialogue", "InputError", "Link", "Utterance", "load", "read", "write"]
+
+
+def load(folder: str | PathLike[str], device: str = "auto", precision: str = "fp32") -> Predictor:
+    """Open a model folder for prediction.
+
+    Args:
+        folder: A run's `model` folder, wherever it has been moved.
+        device: A torch device; `auto` takes a GPU if there is one.
+        precision: `fp32`, or `auto` for bf16 where the hardware has it.
+    """
+    from maskestra.model.predictor import Predictor  # reading and writing need no torch
+
+    return Predictor.open(folder, device, precision)

@@ -1,0 +1,3 @@
+from maskestra.cli import main
+
+main()

@@ -1,0 +1,71 @@
+"""The public corpora that can be named in place of a file."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from maskestra.corpora import dialsum, piped, sgd
+from maskestra.dialogue import Dialogue
+from maskestra.formats.references import Reference
+
+
+@dataclass(frozen=True)
+class Entry:
+    about: str
+    makers: str
+    terms: str
+    repository: str  # on GitHub
+    commit: str
+    folder: str  # the part of the repository that the converters are given
+    dialogues: Callable[[Path], Iterable[tuple[str, Dialogue]]]  # each with its split
+    references: Callable[[Path], Iterable[Reference]] | None = None
+
+
+CATALOGUE = {
+    "swda": Entry(
+        about="Switchboard phone calls with 41 acts",
+        makers="Godfrey et al. 1992; acts by Jurafsky et al. 1997; this edition by Nathan Duran",
+        terms="GPL-3.0 (the repository)",
+        repository="NathanDuran/Switchboard-Corpus",
+        commit="2aec5da98f15808d578c83328b871907b9d31f05",
+        folder="swda_data",
+        dialogues=piped.swda,
+    ),
+    "mrda": Entry(
+        about="ICSI meetings with five acts, and finer ones in general_act and full_act",
+        makers="Shriberg et al. 2004; this edition by Nathan Duran",
+        terms="GPL-3.0 (the repository)",
+        repository="NathanDuran/MRDA-Corpus",
+        commit="58006b32d4e36ca518e365899924cd56035466a2",
+        folder="mrda_data",
+        dialogues=piped.mrda,
+    ),
+    "babi": Entry(
+        about="Restaurant bookings, mostly simulated, with two roles and no acts",
+        makers="Bordes et al. 2017; this edition by Nathan Duran",
+        terms="GPL-3.0 (the repository)",
+        repository="NathanDuran/bAbI-Tasks-Corpus",
+        commit="209305c284ea14642e5e632e083542c000ff265a",
+        folder="babi_data/text",
+        dialogues=piped.babi,
+    ),
+    "dialsum": Entry(
+        about="AMI meeting excerpts with 15 acts and topic summaries, without speakers",
+        makers="Goo and Chen 2018, from the AMI corpus (Carletta et al. 2005)",
+        terms="none stated; AMI is CC BY 4.0",
+        repository="MiuLab/DialSum",
+        commit="806573888cea6ed080d857244238ec19a7f77f90",
+        folder="data",
+        dialogues=dialsum.dialogues,
+    ),
+    "sgd": Entry(
+        about="Service dialogues with two roles, several acts a turn, and services as references",
+        makers="Rastogi et al. 2020",
+        terms="CC BY-SA 4.0",
+        repository="google-research-datasets/dstc8-schema-guided-dialogue",
+        commit="e852981ae34990f4358979625854259302feaa78",
+        folder="train",
+        dialogues=sgd.dialogues,
+        references=sgd.references,
+    ),
+}

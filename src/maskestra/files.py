@@ -1,0 +1,64 @@
+"""Writing whole or not at all, and the cache."""
+
+import hashlib
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path; the file or folder made there becomes `path` if nothing fails."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".partial-{uuid.uuid4().hex}")
+    scratch.mkdir()
+    try:
+        draft = scratch / "new"
+        yield draft
+        if path.exists():
+            shutil.copymode(path, draft)
+            if draft.is_dir():  # a folder cannot be renamed over another
+                path.rename(scratch / "old")
+        draft.replace(path)
+    finally:
+        shutil.rmtree(scratch)
+
+
+def cached(kind: str, key: str, fill: Callable[[Path], object]) -> Path:
+    """The cache's folder for `key`. The first process to ask for it calls `fill`."""
+    from filelock import FileLock
+    from platformdirs import user_cache_path
+
+    root = Path(os.environ.get("MASKESTRA_CACHE") or user_cache_path("maskestra"))
+    folder = root / kind / key
+    if not folder.exists():
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds users' words
+        folder.parent.mkdir(exist_ok=True)
+        with FileLock(folder.with_name(f"{key}.lock")):
+            if not folder.exists():
+                with replacing(folder) as draft:
+                    draft.mkdir()
+                    fill(draft)
+    return folder
+
+
+def digest(*parts: object) -> str:
+    """A short fingerprint of plain values and dataclasses."""
+    return hashlib.sha256(msgspec.json.encode(parts, order="deterministic")).hexdigest()[:32]
+
+
+def file_digest(path: Path) -> str:
+    """A fingerprint of a file's content, since its size and date can outlive a change."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def draw(key: str) -> float:
+    """A number in [0, 1) that depends on `key` alone, so that a split survives added data."""
+    return (int.from_bytes(hashlib.sha256(key.encode()).digest()[:8]) >> 11) / 2**53

@@ -1,0 +1,36 @@
+"""Reference files: JSON Lines of the texts that dialogues cite."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from maskestra.dialogue import label_key
+from maskestra.errors import InputError
+from maskestra.formats.jsonl import records
+
+
+class Reference(msgspec.Struct, frozen=True):
+    id: str | int
+    text: str
+    names: tuple[str, ...] | None = None  # the ways it is spoken
+
+
+def read_references(path: Path, encoding: str = "utf-8") -> list[Reference]:
+    references: dict[str, Reference] = {}
+    for record, where in records(path, encoding):
+        try:
+            reference = msgspec.convert(record, Reference)
+        except msgspec.ValidationError as error:
+            raise InputError(
+                f'{where}: {error}. A reference has an "id", a "text" and optionally "names".'
+            ) from None
+        if references.setdefault(label_key(reference.id), reference) != reference:
+            raise InputError(f"{where}: an earlier reference also has the id {reference.id}.")
+    if not references:
+        raise InputError(f"{path}: the file holds no references.")
+    return list(references.values())
+
+
+def write_references(references: Iterable[Reference], path: Path) -> None:
+    path.write_bytes(msgspec.json.Encoder().encode_lines(references))

@@ -1,0 +1,29 @@
+"""Reader settings, which have the same names in every command."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A table's columns, where their names are not the usual ones.
+
+    Args:
+        dialogue: The column that says which dialogue a row belongs to.
+        turn: The column that numbers a dialogue's rows.
+        speaker: The column that says who talks.
+        role: The column that says in what capacity.
+        text: The column of what is said.
+    """
+
+    dialogue: str | None = None
+    turn: str | None = None
+    speaker: str | None = None
+    role: str | None = None
+    text: str | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    columns: Columns = field(default_factory=Columns)
+    missing: tuple[str, ...] = ("n/a",)  # besides the empty cell
+    encoding: str = "utf-8"
