@@ -1,5 +1,6 @@
-"""The one exception for a user's mistake."""
+"""The one exception for a user's mistake, and users' text in messages."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 
@@ -12,3 +13,8 @@ def listed(names: Iterable[object], most: int = 20) -> str:
     """Names for a message, cut short if there are many."""
     shown = [str(name)[:60] for name in islice(names, most + 1)]
     return ", ".join(shown[:most] + ["..."] * (len(shown) > most)) or "none"
+
+
+def printable(text: object) -> str:
+    """Without the control characters that a terminal would obey."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", str(text))

@@ -1,6 +1,5 @@
 """Tables for a terminal. Users' text is shown as text, never as markup or escape codes."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -8,11 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-
-
-def printable(text: object) -> str:
-    return _CONTROL.sub(" ", str(text))
+from maskestra.errors import printable
 
 
 def console(stderr: bool) -> Console:

@@ -50,8 +50,6 @@ def read(
         missing: Cells that mean "unlabelled", besides the empty one.
         encoding: The files' text encoding.
     """
-    if unknown := set(columns or {}) - set(vars(Columns())):
-        raise InputError(f"columns: {listed(unknown)} is not one of {listed(vars(Columns()))}.")
     markers = (missing,) if isinstance(missing, str) else tuple(missing)
-    reading = Reading(Columns(**columns or {}), markers, encoding)
+    reading = Reading(Columns.of(columns or {}), markers, encoding)
     return read_files(files_in(locate(path)), reading_of(path, reading))

@@ -16,4 +16,7 @@ def dialogues(folder: Path) -> Iterator[tuple[str, Dialogue]]:
             ]
             if last:  # an utterance after the last <EOS> has no act
                 utterances.append(Utterance(text=last))
-            yield split, Dialogue(id=f"{split}-{number}", utterances=utterances, summary=summary.strip())
+            yield (
+                split,
+                Dialogue(id=f"{split}-{number}", utterances=utterances, summary=summary.strip()),
+            )

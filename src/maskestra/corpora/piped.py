@@ -16,7 +16,12 @@ def mrda(folder: Path) -> Iterator[tuple[str, Dialogue]]:
 
 def babi(folder: Path) -> Iterator[tuple[str, Dialogue]]:
     roles = {"USR": "user", "SYS": "system"}
-    for ending, split in dict(train="train", eval="val", test="test", test_OOV="test").items():
+    for ending, split in {
+        "train": "train",
+        "eval": "val",
+        "test": "test",
+        "test_OOV": "test",
+    }.items():
         for file in sorted(folder.glob(f"babi_task*_{ending}.txt")):
             for number, block in enumerate(file.read_text("utf-8").strip().split("\n\n"), 1):
                 utterances = _utterances(block, ["speaker", "text"])

@@ -18,10 +18,14 @@ from maskestra.formats.references import Reference
 def dialogues(folder: Path) -> Iterator[tuple[str, Dialogue]]:
     for file in sorted(folder.glob("dialogues_*.json")):
         for raw in msgspec.json.decode(file.read_bytes()):
-            place = draw(raw["dialogue_id"])
+            # Salted, so that holding out by id within a split is independent of the split.
+            place = draw(f"sgd {raw['dialogue_id']}")
             split = "val" if place < 0.1 else "test" if place >= 0.9 else "train"
             utterances = [_utterance(turn) for turn in raw["turns"]]
-            yield split, Dialogue(id=raw["dialogue_id"], utterances=utterances, references=raw["services"])
+            yield (
+                split,
+                Dialogue(id=raw["dialogue_id"], utterances=utterances, references=raw["services"]),
+            )
 
 
 def references(folder: Path) -> Iterator[Reference]:
@@ -32,4 +36,6 @@ def references(folder: Path) -> Iterator[Reference]:
 def _utterance(turn: dict[str, Any]) -> Utterance:
     acts = {action["act"] for frame in turn["frames"] for action in frame["actions"]}
     speaker = turn["speaker"]
-    return Utterance(speaker=speaker, role=speaker.lower(), text=turn["utterance"], act=sorted(acts))
+    return Utterance(
+        speaker=speaker, role=speaker.lower(), text=turn["utterance"], act=sorted(acts)
+    )

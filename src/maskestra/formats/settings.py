@@ -1,6 +1,10 @@
 """Reader settings, which have the same names in every command."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Self
+
+from maskestra.errors import InputError, listed
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,12 @@ class Columns:
     speaker: str | None = None
     role: str | None = None
     text: str | None = None
+
+    @classmethod
+    def of(cls, names: Mapping[str, str | None]) -> Self:
+        if unknown := names.keys() - vars(cls()).keys():
+            raise InputError(f"columns: {listed(unknown)} is not one of {listed(vars(cls()))}.")
+        return cls(**names)
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,9 @@ def _find_header(opening: list[str], columns: Columns, path: Path) -> tuple[int,
     for number, line in enumerate(opening):
         for separator in SEPARATORS:
             with suppress(csv.Error):  # then this is not the separator
-                splits.append((number, separator, next(csv.reader([line], delimiter=separator), [])))
+                splits.append(
+                    (number, separator, next(csv.reader([line], delimiter=separator), []))
+                )
 
     def width(cells: list[str]) -> int:
         return sum(bool(cell.strip()) for cell in cells)

@@ -11,7 +11,8 @@ def lines(path: Path, encoding: str) -> Iterator[str]:
     number = 0
     try:
         with path.open(encoding=encoding, newline="") as file:
-            for number, line in enumerate(file, 1):
+            for line in file:
+                number += 1
                 yield line.removeprefix("\ufeff")
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):

@@ -1,0 +1,20 @@
+"""The shipped configs."""
+
+from pathlib import Path
+
+from maskestra.errors import InputError, listed
+
+
+def shipped() -> dict[str, Path]:
+    folder = Path(__file__).parent
+    files = sorted(folder.rglob("*.yaml"), key=lambda file: (len(file.parts), file))
+    return {file.relative_to(folder).with_suffix("").as_posix(): file for file in files}
+
+
+def find(name: str) -> Path:
+    """The user's file of that name, else the shipped config."""
+    if Path(name).is_file():
+        return Path(name)
+    if name not in shipped():
+        raise InputError(f"{name} is neither a file nor a shipped config ({listed(shipped())}).")
+    return shipped()[name]

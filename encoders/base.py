@@ -1,0 +1,68 @@
+"""The contract of an encoder."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from torch import Tensor, nn
+
+from maskestra.data.batch import Inputs
+from maskestra.data.schema import Schema
+from maskestra.data.tokenizer import Tokenizer
+from maskestra.layers.component import Component
+from maskestra.layers.decoder import Decoder
+from maskestra.layers.knowledge import KnowledgeLayer
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """One pass over a batch. Every state is `Encoder.width` wide."""
+
+    inputs: Inputs
+    tokens: Tensor  # (tokens, width)
+    own: Tensor  # (utterances, width): each utterance's own state
+    in_context: Tensor  # (utterances, width): its state within the dialogue
+    knowledge: Tensor | None = None  # (utterances, width): what it finds in the cited texts
+
+
+class Encoder(Component):
+    """Reads a batch, and supplies whatever depends on its vocabulary."""
+
+    @property
+    def width(self) -> int:
+        raise NotImplementedError
+
+    def make_tokenizer(self, texts: Iterable[str]) -> Tokenizer:
+        """The tokenizer for a new model, given its training texts."""
+        raise NotImplementedError
+
+    def build(self, schema: Schema, tokenizer: Tokenizer) -> None:
+        """Make the layers, after calling this."""
+        self.tokenizer = tokenizer
+
+    def read(self, inputs: Inputs) -> Encoded:
+        """All the states but `knowledge`."""
+        raise NotImplementedError
+
+    def word_embedding(self) -> nn.Embedding:
+        """The embedding that reference texts share with the dialogues."""
+        raise NotImplementedError
+
+    def word_output(self, width: int) -> nn.Module:
+        """A new layer from states of this width to logits over the vocabulary."""
+        raise NotImplementedError
+
+    def decoder(self, width: int) -> Decoder:
+        """A new decoder that writes from states of this width."""
+        raise NotImplementedError
+
+    def add_knowledge(self) -> None:
+        """Called after `build` if some head reads references."""
+        self.knowledge = KnowledgeLayer(self.word_embedding().embedding_dim, self.width)
+
+    def forward(self, inputs: Inputs) -> Encoded:
+        encoded = self.read(inputs)
+        if inputs.cited is None:
+            return encoded
+        words = self.word_embedding()(inputs.cited.tokens)
+        knowledge = self.knowledge(encoded.in_context, inputs.examples, words, inputs.cited)
+        return replace(encoded, knowledge=knowledge)

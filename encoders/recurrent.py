@@ -1,0 +1,57 @@
+"""What the recurrent encoders share: a vocabulary of their own, and an LSTM decoder."""
+
+from collections.abc import Iterable
+
+from torch import nn
+
+from maskestra.data.schema import Schema
+from maskestra.data.tokenizer import Tokenizer
+from maskestra.encoders.base import Encoder
+from maskestra.layers.decoder import Decoder, LSTMDecoder
+from maskestra.layers.dropout import Dropout
+from maskestra.layers.embedding import Embedding, WordOutput
+
+
+class Recurrent(Encoder, abstract=True):
+    """An encoder trained from nothing, on the user's words.
+
+    Args:
+        vocabulary: The most subwords that the tokenizer learns.
+        lowercase: Whether the tokenizer folds letter case.
+        embedding: The width of a word embedding.
+        hidden: The width of one direction of each LSTM. States are twice as wide.
+        dropout: The share of each state that is dropped in training.
+    """
+
+    vocabulary: int = 8000
+    lowercase: bool = True
+    embedding: int = 300
+    hidden: int = 256
+    dropout: float = 0.1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for size in ("vocabulary", "embedding", "hidden"):
+            self.require(size, getattr(self, size) > 0, "positive")
+        self.require("dropout", 0 <= self.dropout < 1, "at least 0 and under 1")
+
+    @property
+    def width(self) -> int:
+        return 2 * self.hidden
+
+    def make_tokenizer(self, texts: Iterable[str]) -> Tokenizer:
+        return Tokenizer.train(texts, self.vocabulary, self.lowercase)
+
+    def build(self, schema: Schema, tokenizer: Tokenizer) -> None:
+        super().build(schema, tokenizer)
+        self.words = Embedding(tokenizer.size, self.embedding)
+        self.drop = Dropout(self.dropout)
+
+    def word_embedding(self) -> nn.Embedding:
+        return self.words
+
+    def word_output(self, width: int) -> nn.Module:
+        return WordOutput(width, self.words)
+
+    def decoder(self, width: int) -> Decoder:
+        return LSTMDecoder(self.tokenizer, self.words, width, self.hidden, self.dropout)

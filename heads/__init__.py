@@ -1,0 +1,10 @@
+"""Heads: what a model learns, and what it predicts."""
+
+from maskestra.heads.base import Head, Loss
+from maskestra.heads.reference import ReferenceHead
+from maskestra.heads.role import RoleHead
+from maskestra.heads.sentence import SentenceHead
+from maskestra.heads.tag import TagHead
+from maskestra.heads.word import WordHead
+
+__all__ = ["Head", "Loss", "ReferenceHead", "RoleHead", "SentenceHead", "TagHead", "WordHead"]

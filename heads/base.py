@@ -1,0 +1,87 @@
+"""The contract of a head."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+
+from maskestra.data.batch import Targets
+from maskestra.data.schema import Schema
+from maskestra.data.task import Task
+from maskestra.dialogue import Dialogue
+from maskestra.encoders import Encoded, Encoder
+from maskestra.layers.component import Component
+from maskestra.scoring import Tally
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A sum and a count, so that means are right over batches and ranks."""
+
+    total: Tensor
+    count: int
+
+    @classmethod
+    def summed(cls, losses: Tensor) -> Loss:
+        return cls(losses.float().sum(), len(losses))
+
+
+class Head(Component):
+    """Turns the encoder's states into a loss, metrics and, if it `predicts`, annotations.
+
+    A head is only called on a batch that has targets for it.
+
+    Args:
+        weight: The weight of this head's mean loss in the total.
+        use_references: Whether it reads the texts of the references that a dialogue cites.
+    """
+
+    weight: float = 1.0
+    use_references: bool = False
+
+    predicts: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("weight", self.weight >= 0, "at least 0")
+
+    @property
+    def task(self) -> Task:
+        raise NotImplementedError
+
+    def build(self, encoder: Encoder, schema: Schema) -> None:
+        """Make the layers. By now `use_references` is off if there are no reference texts."""
+        raise NotImplementedError
+
+    def loss(self, encoded: Encoded, targets: Targets) -> Loss:
+        raise NotImplementedError
+
+    def tally(self, encoded: Encoded, targets: Targets) -> Tally:
+        """Statistics of one batch, which are summed over batches and ranks."""
+        return Counter()
+
+    def metrics(self, tally: Tally) -> dict[str, float]:
+        return {}
+
+    def per_label(self, tally: Tally) -> dict[str, dict[str, Any]]:
+        return {}
+
+    def scores(self, encoded: Encoded, targets: Targets) -> Tensor:
+        """(targets, ...): what `annotate` needs."""
+        raise NotImplementedError
+
+    def annotate(self, dialogue: Dialogue, scores: Tensor, probabilities: bool) -> None:
+        """Add predictions, given the scores of all the dialogue's windows, in order."""
+        raise NotImplementedError
+
+    def context_width(self, encoder: Encoder) -> int:
+        return encoder.width * (1 + self.use_references)
+
+    def context(self, encoded: Encoded, utterances: Tensor) -> Tensor:
+        """Some utterances' states in context, beside their knowledge states if it reads those."""
+        states = [s for s in (encoded.in_context, encoded.knowledge) if s is not None]
+        return torch.cat([state.index_select(0, utterances) for state in states], 1)

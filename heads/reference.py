@@ -1,0 +1,84 @@
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from torch import Tensor, nn
+
+from maskestra.data.batch import Targets
+from maskestra.data.example import Example
+from maskestra.data.schema import REFERENCES, Field, Schema
+from maskestra.data.task import Request, Task, indexed
+from maskestra.dialogue import Dialogue
+from maskestra.encoders import Encoded, Encoder
+from maskestra.heads.base import Head, Loss
+from maskestra.layers.attention import AttentionPooling
+from maskestra.layers.linear import Classifier, Linear
+from maskestra.layers.losses import set_losses
+from maskestra.scoring import Tally, labels, share
+
+
+@dataclass(frozen=True)
+class HideReferences(Task):
+    scope = "dialogue"
+    hides_names = True
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return (REFERENCES,)
+
+    def choose(self, example: Example, rng: Generator) -> Request:
+        gold = example.labels[REFERENCES]
+        if gold[0] is None or not example.opens_dialogue:
+            return Request(hide_names=True)
+        value = indexed(gold, example.schema[REFERENCES])
+        return Request(hide_names=True, index=np.array([0]), value=value, gold=gold)
+
+
+class ReferenceHead(Head):
+    """Hide every spoken reference name, and recover which references the dialogue cites."""
+
+    predicts = True
+
+    @property
+    def task(self) -> Task:
+        self.require("use_references", not self.use_references, "off, as they are its answer")
+        return HideReferences()
+
+    def build(self, encoder: Encoder, schema: Schema) -> None:
+        self.ids = schema[REFERENCES].names
+        self.pooling = AttentionPooling(encoder.width)
+        self.hidden = nn.Sequential(Linear(encoder.width, encoder.width), nn.GELU())
+        self.classifier = Classifier(encoder.width, self.ids)
+        # Few references apply to any one dialogue: start from that, not from even odds.
+        self.classifier.bias.data -= np.log(len(self.ids))
+
+    def scores(self, encoded: Encoded, targets: Targets) -> Tensor:
+        pooled = self.pooling(encoded.in_context, encoded.inputs.examples)[targets.index]
+        return self.classifier(self.hidden(pooled))  # (dialogues, references)
+
+    def loss(self, encoded: Encoded, targets: Targets) -> Loss:
+        return Loss.summed(set_losses(self.scores(encoded, targets), targets.value))
+
+    def tally(self, encoded: Encoded, targets: Targets) -> Tally:
+        cited = (self.scores(encoded, targets) > 0).cpu().numpy()
+        return labels.tally(
+            targets.gold, ([self.ids[i] for i in row.nonzero()[0]] for row in cited)
+        )
+
+    def metrics(self, tally: Tally) -> dict[str, float]:
+        """Accuracy is the paper's: over every yes or no, of which nearly all are an easy no."""
+        outcomes, decisions = labels.pooled(tally), tally["items"] * len(self.ids)
+        right = max(decisions - outcomes["missed"] - outcomes["false"], 0)
+        return {"accuracy": share(right, decisions), **labels.set_metrics(tally)}
+
+    def per_label(self, tally: Tally) -> dict[str, dict[str, Any]]:
+        return labels.per_label(tally)
+
+    def annotate(self, dialogue: Dialogue, scores: Tensor, probabilities: bool) -> None:
+        chances = dict(zip(self.ids, scores[0].sigmoid().tolist(), strict=True))
+        ranked = sorted(chances.items(), key=lambda item: -item[1])
+        cited = [{"id": id, "probability": chance} for id, chance in ranked if chance > 0.5]
+        dialogue.add_prediction("references", cited)
+        if probabilities:
+            dialogue.add_prediction("reference_probabilities", {str(id): p for id, p in ranked})

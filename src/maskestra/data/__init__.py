@@ -1,0 +1,1 @@
+"""From dialogues to batches: tokenizer, schema, store, windows, masking."""

@@ -1,0 +1,100 @@
+"""A tokenised corpus, cut into examples."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from maskestra.data.example import Example
+from maskestra.data.names import Names
+from maskestra.data.outline import Outline, outline_chunks
+from maskestra.data.ragged import Array, offsets
+from maskestra.data.recipe import Recipe
+from maskestra.data.schema import ABSENT, REFERENCES, Field
+from maskestra.data.store import in_memory
+from maskestra.data.windows import MOST_WINDOWS, border, cut
+from maskestra.data.words import Words, word_chunks
+from maskestra.dialogue import Dialogue
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some of a corpus's dialogues, and the heads that are on for them."""
+
+    outline: Outline
+    dialogues: Array  # (dialogues,) of bool
+    heads: tuple[str, ...]
+
+
+class Corpus:
+    def __init__(self, selection: Selection, words: Words, recipe: Recipe, labelled: bool) -> None:
+        """With `labelled`, only the examples that can give some head a target are kept."""
+        self.outline = outline = selection.outline
+        self.heads, self.words, self.recipe = selection.heads, words, recipe
+        self.labelled, margin = labelled, recipe.margin
+
+        wanted, whole = np.zeros(outline.offsets[-1], bool), np.zeros(len(outline.sizes), bool)
+        for task in (recipe.tasks[name] for name in self.heads):
+            candidates = task.candidates(outline) if labelled else np.ones_like(wanted)
+            wanted |= candidates
+            if task.scope == "dialogue":
+                whole |= outline.any(candidates)
+
+        rows = cut(outline.sizes * selection.dialogues, recipe.schema.window, margin, whole)
+        dialogue, first, count, windows = rows.T
+        size, base = outline.sizes[dialogue], outline.offsets[dialogue]
+        start, stop = (border(index, windows, size, margin) for index in (first, first + count))
+        before = offsets(wanted)
+        useful = before[base + stop] > before[base + start]
+        spans = np.stack([np.maximum(start - margin, 0), np.minimum(stop + margin, size)], axis=1)
+        self._rows = np.concatenate([rows, spans], axis=1)[useful]
+        self.tokens = np.diff(words.offsets[spans + base[:, None]])[useful, 0]  # (examples,)
+        self.too_long = int((whole[dialogue] & (first == 0) & (windows > MOST_WINDOWS)).sum())
+
+        # One more entry, so that the code ABSENT stays ABSENT.
+        self._roles = np.array([*map(recipe.schema.roles.index, outline.roles.values), ABSENT])
+
+    @classmethod
+    def of(
+        cls, dialogues: Sequence[Dialogue], recipe: Recipe, heads: Sequence[str], labelled: bool
+    ) -> Corpus:
+        """A corpus in memory. Unless it is `labelled`, no label is read."""
+        schema = recipe.schema
+        fields: list[Field] = [f for name in heads for f in recipe.tasks[name].fields if labelled]
+        fields += [REFERENCES] * recipe.reads_references
+        outline = Outline(in_memory(outline_chunks(dialogues, schema.role_field, fields, None)))
+        texts = (utterance.text for dialogue in dialogues for utterance in dialogue.utterances)
+        chunks = word_chunks(texts, recipe.tokenizer, schema.utterance_tokens, Names(recipe.names))
+        selection = Selection(outline, np.ones(len(dialogues), bool), tuple(heads))
+        return cls(selection, Words(in_memory(chunks)), recipe, labelled)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, number: int) -> Example:
+        outline, words, recipe = self.outline, self.words, self.recipe
+        dialogue, first, count, windows, start, stop = self._rows[number].tolist()
+        base = outline.offsets[dialogue]
+        utterances = slice(base + start, base + stop)
+        bounds = words.offsets[base + start : base + stop + 1]
+        tokens = slice(bounds[0], bounds[-1])
+        indices = np.arange(first, first + count + 1)
+        items = {"utterance": utterances, "dialogue": slice(dialogue, dialogue + 1)}
+        labels = {field: column[items[field.level]] for field, column in outline.columns.items()}
+        cited = (labels[REFERENCES][0] or []) if recipe.reads_references else []
+        return Example(
+            schema=recipe.schema,
+            dialogue=dialogue,
+            start=start,
+            tokens=words.tokens[tokens],
+            marks=words.marks[tokens],
+            offsets=bounds - bounds[0],
+            roles=self._roles[outline.roles.codes[utterances]],
+            speakers=outline.speakers[utterances],
+            borders=border(indices, windows, outline.sizes[dialogue], recipe.margin) - start,
+            margin=recipe.margin,
+            cited=np.array(sorted({recipe.reference_ids.index(id) + 1 for id in cited} - {0}), int),
+            labels=labels,
+        )

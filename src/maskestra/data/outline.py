@@ -1,0 +1,144 @@
+"""Everything about a corpus but its words: its dialogues, speakers, roles and labels."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from maskestra.data.ragged import Array, offsets
+from maskestra.data.schema import ABSENT, Field
+from maskestra.data.store import Arrays, as_array, chunked, from_array
+from maskestra.dialogue import Dialogue, label_key, labels_in
+from maskestra.errors import InputError
+from maskestra.files import draw
+
+
+class Column:
+    """A field's distinct values, and each item's index into them."""
+
+    def __init__(self, codes: Array, values: list[Any]) -> None:
+        self.codes, self.values = codes, values
+        self.labels = [labels_in(value) for value in values]
+
+    def __getitem__(self, items: slice) -> list[Any]:
+        """Each item's list of labels, or None where it is unlabelled."""
+        return [None if code < 0 else self.labels[code] for code in self.codes[items].tolist()]
+
+    def counted(self, chosen: Array) -> list[tuple[Any, int]]:
+        """The values among the chosen items, and how often each occurs."""
+        counts = np.bincount(self.codes[chosen] + 1, minlength=len(self.values) + 1)[1:]
+        return [(value, int(n)) for value, n in zip(self.values, counts, strict=True) if n]
+
+
+class Outline:
+    def __init__(self, arrays: Arrays) -> None:
+        self._arrays = arrays
+        about = from_array(arrays["about"])
+        self.offsets = np.concatenate([[0], arrays["ends"]])  # of each dialogue's utterances
+        self.sizes = np.diff(self.offsets)
+        self.draws = arrays["draws"]  # (dialogues,) in [0, 1): these decide what is held out
+        self.speakers = arrays["speakers"]  # (utterances,), numbered within the dialogue
+        self.keys: dict[str, list[str]] = about["keys"]  # all that occur, by level
+        self.roles, *columns = (
+            Column(arrays[f"column{number}"], values)
+            for number, values in enumerate(about["values"])
+        )
+        self.columns = dict(zip((Field(**f) for f in about["fields"]), columns, strict=True))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Outline, (self._arrays,)
+
+    def spread(self, by_dialogue: Array) -> Array:
+        """(dialogues,) -> (utterances,)."""
+        return np.repeat(by_dialogue, self.sizes)
+
+    def any(self, by_utterance: Array) -> Array:
+        """(utterances,) -> (dialogues,): which dialogues have a true one."""
+        return np.diff(offsets(by_utterance)[self.offsets]) > 0
+
+    def labelled(self, field: Field) -> Array:
+        """(utterances,): which have the field, themselves or through their dialogue."""
+        present = self.columns[field].codes != ABSENT
+        return present if field.level == "utterance" else self.spread(present)
+
+    def counted(self, field: Field, dialogues: Array) -> list[tuple[Any, int]]:
+        chosen = self.spread(dialogues) if field.level == "utterance" else dialogues
+        return self.columns[field].counted(chosen)
+
+
+def outline_chunks(
+    dialogues: Iterable[Dialogue], role_field: str, fields: Sequence[Field], group_by: str | None
+) -> Iterator[Arrays]:
+    """The arrays of an `Outline`."""
+    coders = [_Coder(Field(role_field), several=False), *(_Coder(f, True) for f in fields)]
+    keys: dict[str, set[str]] = {"utterance": set(), "dialogue": set()}
+    end = 0
+    for chunk in chunked(dialogues, 256):
+        codes = [[coder.codes(dialogue) for dialogue in chunk] for coder in coders]
+        speakers = [_speakers(*pair) for pair in zip(chunk, codes[0], strict=True)]
+        ends = end + np.cumsum([len(dialogue.utterances) for dialogue in chunk])
+        end = ends[-1]
+        for dialogue in chunk:
+            keys["dialogue"].update(dialogue)
+            keys["utterance"].update(*dialogue.utterances)
+        yield {
+            "ends": ends,
+            "draws": np.array([draw(_group(dialogue, group_by)) for dialogue in chunk]),
+            "speakers": np.concatenate(speakers),
+            **{f"column{number}": np.concatenate(parts) for number, parts in enumerate(codes)},
+        }
+    found = {level: sorted(map(str, names)) for level, names in keys.items()}
+    values = [coder.values for coder in coders]
+    yield {"about": as_array({"keys": found, "fields": fields, "values": values})}
+
+
+class _Coder:
+    def __init__(self, field: Field, several: bool) -> None:
+        self.field, self.several = field, several
+        self.values: list[Any] = []
+        self._codes: dict[object, int] = {}
+
+    def codes(self, dialogue: Dialogue) -> Array:
+        items = dialogue.utterances if self.field.level == "utterance" else [dialogue]
+        try:
+            return np.array([self._code(item.get(self.field.name)) for item in items], np.int32)
+        except InputError as error:
+            raise InputError(f'{dialogue.origin}, field "{self.field.name}": {error}.') from None
+
+    def _code(self, value: Any) -> int:
+        if value is None:
+            return ABSENT
+        key = value if isinstance(value, str) else (repr(value),)
+        if key not in self._codes:
+            labels = labels_in(value)
+            several = isinstance(value, list | tuple)
+            if several and not self.several:
+                raise InputError("an utterance has one role, not a list")
+            self._codes[key] = ABSENT if labels is None else len(self.values)
+            if labels is not None:
+                self.values.append(labels if several else labels[0])
+        return self._codes[key]
+
+
+def _speakers(dialogue: Dialogue, roles: Array) -> Array:
+    """Anonymous indices. Where no speaker is named, the role stands in for one."""
+    indices: dict[object, int] = {("", ABSENT): ABSENT}
+    speakers = []
+    for utterance, role in zip(dialogue.utterances, roles.tolist(), strict=True):
+        name = utterance.speaker
+        key = "" if name is None or name != name else label_key(name)
+        speakers.append(indices.setdefault(key or ("", role), len(indices) - 1))
+    return np.array(speakers, np.int32)
+
+
+def _group(dialogue: Dialogue, group_by: str | None) -> str:
+    """What the dialogue is held out by: `group_by`, else its id, else its words."""
+    if group_by is not None:
+        for item in (dialogue, *dialogue.utterances):
+            if item.get(group_by) is not None:
+                return str(item[group_by])
+        raise InputError(f'{dialogue.origin}: no "{group_by}", which data.group_by names.')
+    if dialogue.id is not None:
+        return str(dialogue.id)
+    return msgspec.json.encode([utterance.text for utterance in dialogue.utterances]).decode()

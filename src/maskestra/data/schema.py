@@ -1,0 +1,74 @@
+"""What a model knows of its data: roles, labels, references, and how dialogues are cut."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from maskestra.dialogue import Label, label_key, labels_in
+
+ABSENT = -1  # the index of no label, or of one that the model does not know
+
+
+@dataclass(frozen=True)
+class Field:
+    """A key of each utterance, or of the dialogue, that holds labels."""
+
+    name: str
+    level: Literal["utterance", "dialogue"] = "utterance"
+
+    def __str__(self) -> str:
+        return f"{self.level}.{self.name}"
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A fixed numbering of labels."""
+
+    names: tuple[Label, ...] = ()
+    several: bool = False  # whether one item can have several
+
+    @classmethod
+    def of(cls, counted: Iterable[tuple[Any, int]]) -> Labels:
+        """The labels in a field's values, each in its commonest spelling, in sorted order."""
+        spellings: Counter[tuple[str, str, Label]] = Counter()
+        several = False
+        for value, count in counted:
+            several |= isinstance(value, list)
+            for label in labels_in(value) or []:
+                name = label.strip() if isinstance(label, str) else label
+                spellings[label_key(label), repr(name), name] += count
+        ranked = sorted(spellings, key=lambda entry: (entry[0], spellings[entry], entry[1]))
+        return cls(tuple({key: name for key, _, name in ranked}.values()), several)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        return {label_key(name): index for index, name in enumerate(self.names)}
+
+    def index(self, label: Label) -> int:
+        return self._indices.get(label_key(label), ABSENT)
+
+    def including(self, other: Labels) -> Labels:
+        new = tuple(name for name in other.names if self.index(name) == ABSENT)
+        return Labels(self.names + new, self.several)
+
+
+@dataclass(frozen=True)
+class Schema:
+    roles: Labels
+    labels: dict[str, Labels]  # by `str(field)`
+    role_field: str = "role"
+    window: int = 64  # utterances
+    utterance_tokens: int = 256
+
+    def __getitem__(self, field: Field) -> Labels:
+        return self.labels[str(field)]
+
+
+REFERENCES = Field("references", "dialogue")

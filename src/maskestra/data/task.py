@@ -1,0 +1,89 @@
+"""The contract of a task: the parameter-free half of a head, which runs on the CPU."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.random import Generator
+
+from maskestra.data.example import Example
+from maskestra.data.outline import Outline
+from maskestra.data.ragged import Array
+from maskestra.data.schema import ABSENT, Field, Labels
+from maskestra.dialogue import Label
+
+Scope = Literal["token", "utterance", "dialogue"]
+
+
+def _nothing() -> Array:
+    return np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Request:
+    """A task's targets in one example, and what must be hidden for them."""
+
+    index: Array = field(default_factory=_nothing)  # tokens, utterances, or [0] for the dialogue
+    value: Array = field(default_factory=_nothing)  # (targets,), or (targets, k) ending in ABSENT
+    gold: Sequence[Any] = ()  # optional, one a target: the truth as metrics want it
+    hide_tokens: Array = field(default_factory=_nothing)
+    hide_roles: Array = field(default_factory=_nothing)
+    hide_utterances: Array = field(default_factory=_nothing)
+    hide_names: bool = False
+
+
+class Task:
+    """Picks targets in an example and asks for masks."""
+
+    scope: ClassVar[Scope] = "utterance"  # what `Request.index` counts
+    hides_names: ClassVar[bool] = False  # whether spoken reference names must be found
+    supervised: ClassVar[bool] = False  # whether data without any target is a mistake
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        """The fields that `Example.labels` and the schema must hold."""
+        return ()
+
+    @property
+    def needs(self) -> str:
+        """What a corpus lacks when `candidates` finds nothing."""
+        return ", ".join(field.name for field in self.fields) or "text"
+
+    def margin(self, window: int) -> int:
+        """How many utterances of context a target needs on either side, in a long dialogue."""
+        return 0
+
+    def candidates(self, outline: Outline) -> Array:
+        """(utterances,): which can give a target. The head is off for a corpus with none."""
+        found = np.ones(outline.offsets[-1], bool)
+        for needed in self.fields:
+            found &= outline.labelled(needed)
+        return found
+
+    def choose(self, example: Example, rng: Generator) -> Request:
+        """The targets to learn from or be scored on."""
+        raise NotImplementedError
+
+    def ask(self, example: Example) -> Request:
+        """The places to predict, in a dialogue without labels."""
+        if self.scope == "dialogue":
+            return Request(
+                index=np.arange(int(example.opens_dialogue)), hide_names=self.hides_names
+            )
+        return Request(index=example.owned, hide_names=self.hides_names)
+
+
+def sample(candidates: Array, rate: float, rng: Generator) -> Array:
+    """A share `rate` of the candidates, rounded up or down at random so that it is right on
+    average, in their order."""
+    count = int(len(candidates) * rate + rng.random())
+    return candidates[np.sort(rng.permutation(len(candidates))[:count])]
+
+
+def indexed(items: Sequence[Sequence[Label]], labels: Labels) -> Array:
+    """(items, most labels): each item's label indices, with ABSENT for unknown ones and after."""
+    value = np.full((len(items), max([1, *map(len, items)])), ABSENT)
+    for row, item in enumerate(items):
+        value[row, : len(item)] = [labels.index(label) for label in item]
+    return value

@@ -1,0 +1,67 @@
+"""A subword tokenizer trained on the user's data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import tokenizers
+from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers, trainers
+
+from maskestra.scoring.bleu import UNSPACED
+
+SPECIAL = ["[MASK]", "[START]", "[END]"]
+_LETTER = rf"(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}])"
+# A word is a run of letters with their marks, or any other character with its marks. So in a
+# script without spaces each character is a word, and hiding one word does not hide a clause.
+_WORD = rf" ?(?:{_LETTER}{{1,40}}(?:['’]{_LETTER}{{1,10}})?|\S\p{{M}}*)"
+
+
+class Tokenizer:
+    """Byte-level BPE: any text has tokens, and none is unknown."""
+
+    def __init__(self, json: str) -> None:
+        self.json = json
+        self._backend = tokenizers.Tokenizer.from_str(json)
+        self._backend.encode_special_tokens = True  # "[MASK]" in a transcript is just text
+        self.size: int = self._backend.get_vocab_size()
+        self.mask, self.start, self.end = map(self._backend.token_to_id, SPECIAL)
+
+    def __reduce__(self) -> tuple[type[Tokenizer], tuple[str]]:
+        return type(self), (self.json,)
+
+    @classmethod
+    def train(cls, texts: Iterable[str], size: int, lowercase: bool) -> Tokenizer:
+        """Learn at most `size` tokens. Little text gives fewer: a token must occur twice."""
+        backend = tokenizers.Tokenizer(models.BPE())
+        backend.normalizer = normalizers.Sequence(
+            [
+                normalizers.NFC(),
+                *([normalizers.Lowercase()] if lowercase else []),
+                normalizers.Replace(Regex(r"\s+"), " "),
+                normalizers.Replace("’", "'"),
+                normalizers.Strip(),
+                normalizers.Prepend(" "),
+            ]
+        )
+        backend.pre_tokenizer = pre_tokenizers.Sequence(
+            [
+                pre_tokenizers.Split(Regex(_WORD), "isolated"),
+                pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
+            ]
+        )
+        backend.decoder = decoders.ByteLevel()
+        trainer = trainers.BpeTrainer(
+            vocab_size=size,
+            min_frequency=2,
+            special_tokens=SPECIAL,
+            initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+            show_progress=False,
+        )
+        backend.train_from_iterator(texts, trainer)
+        return cls(backend.to_str())
+
+    def encode(self, texts: Sequence[str]) -> list[tokenizers.Encoding]:
+        return self._backend.encode_batch(texts, add_special_tokens=False)
+
+    def decode(self, sequences: Sequence[Sequence[int]]) -> list[str]:
+        return [text.strip() for text in self._backend.decode_batch(sequences)]

@@ -1,0 +1,44 @@
+"""Attention within groups of rows."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding_bag, scaled_dot_product_attention
+
+from maskestra.data.ragged import Ragged
+
+
+def attend(
+    queries: Tensor, askers: Ragged, keys: Tensor, values: Tensor, groups: Ragged, heads: int = 1
+) -> Tensor:
+    """Let the queries of each group attend to that group's keys. Returns (queries, width).
+
+    Only this product is padded, and it is a small share of any layer. On a CPU it runs in fp32,
+    which needs no kernel for each new shape.
+    """
+    device, dtype = queries.device.type, queries.dtype
+
+    def split(rows: Tensor, ragged: Ragged) -> Tensor:  # (groups, heads, longest, width / heads)
+        rows = rows.float() if device == "cpu" and dtype == torch.bfloat16 else rows.to(dtype)
+        return ragged.pad(rows).unflatten(2, (heads, -1)).transpose(1, 2)
+
+    with torch.autocast(device, enabled=False):
+        key = split(keys, groups)
+        value = key if values is keys else split(values, groups)
+        mask = groups.mask[:, None, None]
+        mixed = scaled_dot_product_attention(split(queries, askers), key, value, mask)
+    return askers.unpad(mixed.transpose(1, 2)).flatten(1).to(dtype)
+
+
+class AttentionPooling(nn.Module):
+    """Each sequence's mean row, weighted by a softmax over a learned query's scores."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.query = nn.Parameter(torch.randn(width) * 0.02)
+
+    def forward(self, rows: Tensor, sequences: Ragged) -> Tensor:
+        scores = (rows * self.query.to(rows.dtype)).sum(1).to(self.query.dtype)
+        weights = sequences.unpad(sequences.pad(scores, -torch.inf).softmax(1))
+        members = torch.arange(len(rows), device=rows.device)
+        starts = sequences.tensor(sequences.offsets[:-1])
+        return embedding_bag(members, rows * weights.to(rows.dtype)[:, None], starts, mode="sum")

@@ -1,0 +1,54 @@
+"""What encoders and heads share: settings that are saved, and a registry by class name."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any, ClassVar, Self, dataclass_transform
+
+import msgspec
+from torch import nn
+
+from maskestra.errors import InputError, listed
+
+
+@dataclass_transform(eq_default=False, kw_only_default=True)
+class Component(nn.Module):
+    """A module whose annotated attributes are its settings, as in a dataclass.
+
+    Its layers are made later, in `build`, when the sizes that the data decides are known.
+    Subclassing registers it, unless the subclass is declared with `abstract=True`.
+    """
+
+    registry: ClassVar[dict[str, type[Any]]]
+
+    def __init_subclass__(cls, abstract: bool = False) -> None:
+        dataclasses.dataclass(cls, eq=False, repr=False, kw_only=True)
+        if Component in cls.__bases__:
+            cls.registry = {}
+        elif not abstract:
+            cls.registry[cls.__name__] = cls
+
+    def __post_init__(self) -> None:
+        nn.Module.__init__(self)
+
+    def settings(self) -> dict[str, Any]:
+        fields = dataclasses.fields(self)  # type: ignore[arg-type]
+        return {field.name: getattr(self, field.name) for field in fields}
+
+    def require(self, name: str, holds: bool, wanted: str) -> None:
+        if not holds:
+            value = getattr(self, name)
+            raise InputError(f"{type(self).__name__}: {name} must be {wanted}, not {value}.")
+
+    def describe(self) -> dict[str, Any]:
+        return {"class": type(self).__name__, "settings": msgspec.to_builtins(self.settings())}
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any]) -> Self:
+        """The class is looked up among those already loaded. Nothing is imported."""
+        if (found := cls.registry.get(description["class"])) is None:
+            raise InputError(
+                f"it needs the {cls.__name__.lower()} {description['class']}, which is not among "
+                f"{listed(cls.registry)}. Name the file that defines it with --plugin"
+            )
+        return found(**description["settings"])

@@ -1,0 +1,45 @@
+"""Word and role embeddings, and the way back from a state to words."""
+
+import torch
+from torch import Tensor, nn
+
+from maskestra.data.masking import FIRST_ROLE, NO_ROLE
+from maskestra.data.schema import Labels
+from maskestra.dialogue import label_key
+from maskestra.layers.linear import Linear, NamedRows, linear
+
+# Embeddings are stored small and scaled up on the way in, so that Adam moves them quickly and
+# the tied output starts with small logits.
+SPREAD, SCALE = 0.05, 8.0
+
+
+class Embedding(nn.Embedding):
+    def reset_parameters(self) -> None:
+        nn.init.normal_(self.weight, std=SPREAD)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input) * SCALE
+
+
+class RoleEmbedding(Embedding, NamedRows):
+    """An absent or unseen role adds nothing to a word."""
+
+    def __init__(self, roles: Labels, width: int) -> None:
+        super().__init__(FIRST_ROLE + len(roles), width, padding_idx=NO_ROLE)
+        self._fill_padding_idx_with_zero()
+        # No role's key starts with a space.
+        self.rows = [" none", " hidden", *map(label_key, roles.names)]
+
+
+class WordOutput(nn.Module):
+    """Logits over the vocabulary, through the word embeddings themselves (tied weights)."""
+
+    def __init__(self, width: int, words: Embedding) -> None:
+        super().__init__()
+        size = words.embedding_dim
+        self.transform = nn.Sequential(Linear(width, size), nn.GELU(), nn.LayerNorm(size))
+        self.weight = words.weight
+        self.bias = nn.Parameter(torch.zeros(words.num_embeddings))
+
+    def forward(self, states: Tensor) -> Tensor:
+        return linear(self.transform(states), self.weight, self.bias)

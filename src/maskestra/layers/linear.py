@@ -1,0 +1,55 @@
+"""Linear layers for batches whose number of rows changes at every step."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from maskestra.dialogue import Label, label_key
+
+
+def compute_dtype(tensor: Tensor) -> torch.dtype:
+    """The type that matrix products with this tensor run in."""
+    device = tensor.device.type
+    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else tensor.dtype
+
+
+def rounded(rows: int, like: Tensor) -> int:
+    """A row count for a matrix product, rounded up to one of eight sizes an octave where it pays.
+
+    In bf16 on a CPU, oneDNN compiles a kernel for each new shape, which takes longer (2 ms) than
+    most products here. Few shapes keep them all in its cache.
+    """
+    if like.device.type != "cpu" or compute_dtype(like) != torch.bfloat16:
+        return rows
+    step = max(8, 1 << max(rows.bit_length() - 4, 0))
+    return -(-rows // step) * step
+
+
+def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """(rows, inputs) -> (rows, outputs)."""
+    if not (extra := rounded(len(rows), rows) - len(rows)):
+        return functional.linear(rows, weight, bias)
+    padded = functional.pad(rows.to(compute_dtype(rows)), (0, 0, 0, extra))
+    return functional.linear(padded, weight, bias)[: len(rows)]
+
+
+class Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        return linear(input, self.weight, self.bias)
+
+
+class NamedRows(nn.Module):
+    """Parameters with a row for each label. `init_from` carries rows over by their names."""
+
+    rows: list[str]
+
+
+class Classifier(Linear, NamedRows):
+    def __init__(self, width: int, labels: Sequence[Label]) -> None:
+        super().__init__(width, len(labels))
+        self.rows = [label_key(label) for label in labels]
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input).float()

@@ -1,0 +1,27 @@
+from torch import Tensor, nn
+
+from maskestra.data.ragged import Ragged
+from maskestra.layers.attention import attend
+from maskestra.layers.dropout import Dropout
+from maskestra.layers.linear import Linear
+
+
+class TransformerBlock(nn.Module):
+    """Self-attention within each sequence, then a feed-forward layer, each normalised first."""
+
+    def __init__(self, width: int, heads: int, feedforward: int, dropout: float) -> None:
+        super().__init__()
+        self.heads = heads
+        self.attention_norm = nn.LayerNorm(width)
+        self.project = Linear(width, 3 * width)
+        self.mix = Linear(width, width)
+        self.feedforward = nn.Sequential(
+            nn.LayerNorm(width), Linear(width, feedforward), nn.ReLU(), Linear(feedforward, width)
+        )
+        self.dropout = Dropout(dropout)
+
+    def forward(self, rows: Tensor, sequences: Ragged) -> Tensor:
+        queries, keys, values = self.project(self.attention_norm(rows)).chunk(3, 1)
+        mixed = attend(queries, sequences, keys, values, sequences, self.heads)
+        rows = rows + self.dropout(self.mix(mixed))
+        return rows + self.dropout(self.feedforward(rows))

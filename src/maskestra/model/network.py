@@ -1,0 +1,92 @@
+"""One encoder and a dict of heads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+from torch import nn
+
+from maskestra.data.batch import Batch, Targets
+from maskestra.data.recipe import Recipe
+from maskestra.data.schema import Schema
+from maskestra.data.tokenizer import Tokenizer
+from maskestra.encoders import Encoded, Encoder
+from maskestra.errors import InputError
+from maskestra.formats.references import Reference
+from maskestra.heads import Head, Loss
+
+FORMAT = 1
+
+
+class Network(nn.Module):
+    def __init__(
+        self,
+        encoder: Encoder,
+        heads: Mapping[str, Head],
+        schema: Schema,
+        tokenizer: Tokenizer,
+        references: Sequence[Reference] = (),
+    ) -> None:
+        """Build the encoder's and the heads' layers, with new weights."""
+        super().__init__()
+        self.encoder = encoder
+        self.heads = dict(sorted(heads.items()))  # so that their order in a config does not count
+        self.head = nn.ModuleDict(self.heads)
+        for head in self.heads.values():
+            head.use_references &= bool(references)
+        reads = any(head.use_references for head in self.heads.values())
+        tasks = {name: head.task for name, head in self.heads.items()}
+        if not reads and not any(task.hides_names for task in tasks.values()):
+            references = ()
+        self.recipe = Recipe(schema, tokenizer, tasks, references, reads)
+
+        encoder.build(schema, tokenizer)
+        if reads:
+            encoder.add_knowledge()
+        for head in self.heads.values():
+            head.build(encoder, schema)
+
+    @property
+    def predicting(self) -> list[str]:
+        """The heads that annotate new dialogues."""
+        return [name for name, head in self.heads.items() if head.predicts]
+
+    def forward(self, batch: Batch) -> dict[str, Loss]:
+        return {name: head.loss(*given) for name, head, *given in self.serve(batch)}
+
+    def serve(self, batch: Batch) -> Iterator[tuple[str, Head, Encoded, Targets]]:
+        """One encoder pass. Yields each head that has targets, with the states it may see."""
+        encoded = self.encoder(batch.inputs)
+        uninformed = replace(encoded, knowledge=None, inputs=replace(batch.inputs, cited=None))
+        for name, targets in batch.targets.items():
+            head = self.heads[name]
+            yield name, head, encoded if head.use_references else uninformed, targets
+
+    def describe(self) -> dict[str, Any]:
+        """Plain values that, with the tokenizer and references, are enough to build it again."""
+        return {
+            "format": FORMAT,
+            "encoder": self.encoder.describe(),
+            "heads": {name: head.describe() for name, head in self.heads.items()},
+            "schema": msgspec.to_builtins(self.recipe.schema),
+        }
+
+    @classmethod
+    def from_description(
+        cls, description: dict[str, Any], tokenizer: str, references: Iterable[Reference]
+    ) -> Network:
+        if description["format"] != FORMAT:
+            raise InputError(
+                f"it has format {description['format']}, and this version of Maskestra reads "
+                f"format {FORMAT}. Upgrade Maskestra"
+            )
+        return cls(
+            Encoder.from_description(description["encoder"]),
+            {name: Head.from_description(head) for name, head in description["heads"].items()},
+            msgspec.convert(description["schema"], Schema),
+            Tokenizer(tokenizer),
+            list(references),
+        )

@@ -1,0 +1,59 @@
+"""Count whatever a model cuts or does not know in its input, and report it."""
+
+import logging
+from collections import Counter
+
+from maskestra.data.corpus import Corpus
+from maskestra.data.ragged import Array
+from maskestra.data.recipe import Recipe
+from maskestra.data.schema import ABSENT, REFERENCES
+from maskestra.data.windows import MOST_WINDOWS
+from maskestra.dialogue import labels_in
+from maskestra.errors import listed
+
+log = logging.getLogger(__name__)
+
+
+class Notes:
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.cut = self.too_long = 0
+        self.unknown: dict[str, Counter[str]] = {}  # by what follows from it
+
+    def add(self, corpus: Corpus, dialogues: Array) -> None:
+        """Look at the chosen dialogues of a corpus."""
+        outline, schema = corpus.outline, self.recipe.schema
+        self.cut += int(outline.spread(dialogues)[corpus.words.cut].sum())
+        self.too_long += corpus.too_long
+        roles = outline.roles.counted(outline.spread(dialogues))
+        checks = [("roles that the model has not seen are read as no role", schema.roles, roles)]
+        if self.recipe.reads_references:
+            cited = outline.counted(REFERENCES, dialogues)
+            checks.append(
+                ("references without a text are not read", self.recipe.reference_ids, cited)
+            )
+        for field in (f for name in corpus.heads for f in self.recipe.tasks[name].fields):
+            if corpus.labelled:
+                effect = f'labels in "{field.name}" that training did not have count as misses'
+                checks.append((effect, schema[field], outline.counted(field, dialogues)))
+        for effect, known, counted in checks:
+            for value, count in counted:
+                for label in labels_in(value) or []:
+                    if known.index(label) == ABSENT:
+                        self.unknown.setdefault(effect, Counter())[str(label)] += count
+
+    def report(self, source: str) -> None:
+        schema = self.recipe.schema
+        if self.cut:
+            limit = schema.utterance_tokens
+            log.warning(
+                f"{source}: {self.cut:,} utterances are read to their first {limit} tokens."
+            )
+        if self.too_long:
+            log.warning(
+                f"{source}: heads of whole dialogues read only the first {MOST_WINDOWS} windows "
+                f"of {self.too_long:,} dialogues."
+            )
+        for effect, labels in self.unknown.items():
+            counts = listed(f"{label} ({count:,})" for label, count in labels.most_common())
+            log.warning(f"{source}: {effect}: {counts}.")

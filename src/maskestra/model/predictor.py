@@ -1,0 +1,105 @@
+"""Annotate new dialogues, from a model folder alone."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
+from math import ceil
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from maskestra.data.corpus import Corpus
+from maskestra.data.mix import by_budget
+from maskestra.dialogue import Dialogue, Label
+from maskestra.errors import InputError, listed
+from maskestra.model.folder import load_model
+from maskestra.model.hardware import choose_device, has_bf16
+from maskestra.model.network import Network
+from maskestra.model.notes import Notes
+
+BATCH_TOKENS = 8192
+READ_AHEAD = 8192  # utterances, so that memory does not grow with the input
+
+
+class Predictor:
+    """Keeps nothing between calls, so several threads can share one."""
+
+    def __init__(self, network: Network, device: str = "cpu", precision: str = "fp32") -> None:
+        if precision not in ("fp32", "auto"):
+            raise InputError(f"--precision: {precision} is neither fp32 nor auto.")
+        if not network.predicting:
+            raise InputError(
+                f"This model has only masking heads ({listed(network.heads)}), so it has nothing "
+                "to predict. Fine-tune it: maskestra fit --config tag --model.init_from=..."
+            )
+        self.device = choose_device(device)
+        self.network = network.to(self.device).eval()
+        self.bf16 = precision == "auto" and has_bf16(self.device.type)
+
+    @classmethod
+    def open(cls, folder: str | PathLike[str], device: str, precision: str) -> Predictor:
+        return cls(load_model(Path(folder).expanduser()), device, precision)
+
+    def predict(
+        self, dialogues: Iterable[Mapping[str, Any]], probabilities: bool = False
+    ) -> Iterator[Dialogue]:
+        """Yield an annotated copy of each dialogue, in order.
+
+        Args:
+            dialogues: Dialogues, or plain dicts of the same shape.
+            probabilities: Whether to add every label's probability.
+        """
+        if isinstance(dialogues, Mapping | str | PathLike) or not isinstance(dialogues, Iterable):
+            raise InputError("predict takes several dialogues: a list, or maskestra.read(path).")
+        notes = Notes(self.network.recipe)
+        chunk: list[Dialogue] = []
+        size = 0
+        for number, dialogue in enumerate(dialogues, 1):
+            chunk.append(_copied(dialogue, number))
+            size += len(chunk[-1].utterances) + 1
+            if size >= READ_AHEAD:
+                yield from self._annotated(chunk, probabilities, notes)
+                chunk, size = [], 0
+        last = self._annotated(chunk, probabilities, notes) if chunk else []
+        notes.report("Input")
+        yield from last
+
+    @torch.inference_mode()
+    def _annotated(
+        self, chunk: list[Dialogue], probabilities: bool, notes: Notes
+    ) -> list[Dialogue]:
+        recipe, heads = self.network.recipe, self.network.predicting
+        corpus = Corpus.of(chunk, recipe, heads, labelled=False)
+        notes.add(corpus, np.ones(len(chunk), bool))
+        if not len(corpus):
+            return chunk
+        scores: dict[tuple[int, str], list[Tensor]] = defaultdict(list)  # by dialogue and head
+        batches = min(ceil(corpus.tokens.sum() / BATCH_TOKENS), len(corpus))
+        for numbers in by_budget(corpus.tokens, batches):
+            masked = [recipe.asked(corpus[number], heads) for number in numbers]
+            batch = recipe.collate(masked).to(self.device)
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
+                for name, head, encoded, targets in self.network.serve(batch):
+                    examples, counts = np.unique(targets.example, return_counts=True)
+                    parts = head.scores(encoded, targets).cpu().split(counts.tolist())
+                    for example, part in zip(examples, parts, strict=True):
+                        scores[masked[example].example.dialogue, name].append(part)
+        for (dialogue, name), windows in scores.items():
+            self.network.heads[name].annotate(chunk[dialogue], torch.cat(windows), probabilities)
+        return chunk
+
+
+def _copied(raw: Mapping[str, Any], number: int) -> Dialogue:
+    origin = raw.origin if isinstance(raw, Dialogue) else f"dialogue {number}"
+    dialogue = Dialogue.parse(raw, origin)
+    for item in (dialogue, *dialogue.utterances):
+        for key, value in item.items():
+            if not isinstance(value, Label | None) and value is not dialogue.utterances:
+                item[key] = deepcopy(value)
+    return dialogue

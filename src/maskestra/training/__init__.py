@@ -1,0 +1,1 @@
+"""Training with Lightning. Nothing below this package loads it."""

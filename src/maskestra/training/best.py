@@ -1,0 +1,65 @@
+"""Keep the best model, and stop when it no longer improves."""
+
+from dataclasses import asdict
+from math import isfinite
+from typing import Any
+
+from pytorch_lightning import Callback, Trainer
+
+from maskestra.errors import InputError, listed
+from maskestra.training.metrics import Results
+from maskestra.training.run import RunFolder
+
+
+class BestModel(Callback):
+    def __init__(self, run: RunFolder, monitor: str, patience: int | None) -> None:
+        self.run, self.monitor, self.patience = run, monitor, patience
+        self.best = Results()
+        self.epoch = self.waited = 0
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        if trainer.global_step == trainer.max_steps:
+            trainer.should_stop = True  # so that Lightning validates the last steps too
+
+    def on_validation_end(self, trainer: Trainer, module: Any) -> None:
+        if trainer.state.fn != "fit":
+            return
+        results = module.results["val"]
+        if self.monitor not in results.metrics:
+            raise InputError(
+                f"--monitor: validation gives no {self.monitor}, only {listed(results.metrics)}."
+            )
+        if trainer.sanity_checking:
+            return
+        if broken := [name for name, value in results.metrics.items() if not isfinite(value)]:
+            raise InputError(f"{listed(broken)}: not finite. Try a lower --model.learning_rate.")
+        sign = -1 if self.monitor.endswith("loss") else 1
+        self.waited += 1
+        if not self.best.metrics or self._rank(results, sign) > self._rank(self.best, sign):
+            self.best, self.epoch, self.waited = results, trainer.current_epoch + 1, 0
+            self._save(trainer, module)
+        if self.patience is not None and self.waited >= max(self.patience, 1):
+            trainer.should_stop = True
+
+    def _rank(self, results: Results, sign: int) -> tuple[float, float]:
+        """The loss breaks ties, which are common while a model still answers alike everywhere."""
+        return sign * results.metrics.get(self.monitor, -sign * float("inf")), -results.metrics[
+            "val/loss"
+        ]
+
+    def on_train_end(self, trainer: Trainer, module: Any) -> None:
+        if not self.best.metrics:  # validation was switched off
+            self.epoch = trainer.current_epoch
+            self._save(trainer, module)
+
+    def _save(self, trainer: Trainer, module: Any) -> None:
+        if trainer.is_global_zero:
+            self.run.save(module.network, module.data, self.epoch, self.best)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"best": asdict(self.best), "epoch": self.epoch, "waited": self.waited}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        if self.run.model.exists():
+            self.best = Results(**state_dict["best"])
+            self.epoch, self.waited = state_dict["epoch"], state_dict["waited"]

@@ -1,0 +1,194 @@
+"""`fit`, `validate` and `test`: LightningCLI, with a run folder around it."""
+
+import logging
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.callbacks import ModelCheckpoint, ProgressBar
+from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
+from pytorch_lightning.loggers import TensorBoardLogger
+from pytorch_lightning.utilities import disable_possible_user_warnings, rank_zero_only
+
+from maskestra import terminal
+from maskestra.encoders import DEFAULT
+from maskestra.errors import InputError, listed
+from maskestra.model.folder import load_model, set_weights, weights_of
+from maskestra.model.hardware import has_bf16
+from maskestra.training.averaging import Averaging
+from maskestra.training.best import BestModel
+from maskestra.training.checkpoint import open_checkpoint
+from maskestra.training.datamodule import DialogueData
+from maskestra.training.module import Maskestra
+from maskestra.training.progress import Curves, TimeLeft, print_data
+from maskestra.training.run import RunFolder
+
+log = logging.getLogger(__name__)
+
+TRAINER_DEFAULTS = {
+    "max_epochs": 20,
+    "devices": 1,
+    "gradient_clip_val": 1.0,
+    "log_every_n_steps": 20,
+    "num_sanity_val_steps": 0,
+    "enable_model_summary": False,
+    "use_distributed_sampler": False,  # the data shares its own batches out over ranks
+}
+
+
+class MaskestraCLI(LightningCLI):
+    model: Maskestra
+    datamodule: DialogueData
+
+    def __init__(self, args: list[str]) -> None:
+        _quiet_lightning()
+        self.command = args[0]
+        settings = {"exit_on_error": False}
+        super().__init__(
+            Maskestra,
+            DialogueData,
+            save_config_callback=None,
+            trainer_defaults=TRAINER_DEFAULTS,
+            seed_everything_default=0,
+            parser_kwargs={"prog": "maskestra", **settings, self.command: settings},
+            args=args,
+            auto_configure_optimizers=False,
+            load_from_checkpoint_support=False,
+        )
+
+    def subcommands(self) -> dict[str, set[str]]:  # type: ignore[override]
+        """Only the one in use, since building a parser takes a while."""
+        return {self.command: super().subcommands()[self.command] | {"weights_only", "verbose"}}
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        add = parser.add_argument
+        add("--out", type=str | None, help="The run's folder. By default, runs/run-N.")
+        add("--monitor", type=str, default="val/loss", help="The metric that picks the best model.")
+        add("--patience", type=int | None, default=4, help="Validations without a better model.")
+        add(
+            "--averaging",
+            type=float,
+            default=0.2,
+            help="The share of the steps so far that the weights are averaged over.",
+        )
+        parser.set_defaults({"model.encoder": {"class_path": DEFAULT.__name__}})
+
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        self.config = parser.parse_args(args)
+        self.settings = self.config[self.command]
+
+    def _parse_ckpt_path(self) -> None:
+        """Lightning would let a checkpoint override flags, and import the classes that it names."""
+
+    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
+        settings, given = self.settings, self.config_init[self.command].trainer
+        self.run = RunFolder.choose(settings.out, settings.ckpt_path)
+        fitting = self.command == "fit"
+        self.best = BestModel(self.run, settings.monitor, settings.patience)
+        # In this order, so that the best model is saved while the averaged weights are in place.
+        callbacks: list[Callback] = [self.best, Averaging(settings.averaging), Curves()]
+        own = given.callbacks if isinstance(given.callbacks, list) else [given.callbacks]
+        callbacks += filter(None, own)
+        if given.enable_progress_bar is not False and not any(
+            isinstance(c, ProgressBar) for c in own
+        ):
+            callbacks.append(TimeLeft())
+        if fitting and given.enable_checkpointing is not False:
+            callbacks.append(
+                ModelCheckpoint(self.run.checkpoints, "last", enable_version_counter=False)
+            )
+        if given.logger in (None, True):
+            kwargs["logger"] = fitting and TensorBoardLogger(
+                self.run.path, "", "", default_hp_metric=False
+            )
+        device = "cpu"
+        if given.accelerator in ("auto", "gpu", "cuda") and torch.cuda.is_available():
+            device = "cuda"
+        elif given.accelerator == "auto":
+            kwargs["accelerator"] = "cpu"  # Lightning would take Apple's GPU, which is untried
+        if given.precision is None and has_bf16(device):
+            kwargs["precision"] = "bf16-mixed"
+        kwargs |= {"callbacks": callbacks, "default_root_dir": self.run.path}
+        return super().instantiate_trainer(**kwargs, strategy=_strategy(given, device))
+
+    def fit(self, ckpt_path: str | None, **_: Any) -> None:
+        """All that can be wrong with the input shows before a folder or a process is made."""
+        module, data, first = self.model, self.datamodule, rank_zero_only.rank == 0  # type: ignore[attr-defined]
+        if first:
+            self.run.check_free(ckpt_path)
+        trained_on = self._open_checkpoint(ckpt_path)
+        module.prepare(data, "fit")
+        if trained_on not in (None, data.digest()):
+            raise InputError(
+                f"{ckpt_path} was trained on other data, so it cannot be resumed. To train its "
+                "model on this data, use --model.init_from."
+            )
+        monitored = self.settings.monitor.split("/")
+        if len(monitored) == 3 and monitored[1] not in module.network.heads:
+            heads = listed(module.network.heads)
+            raise InputError(f"--monitor: {self.settings.monitor} is not of the heads {heads}.")
+        if first:
+            print_data(data)
+            size = sum(weight.numel() for weight in module.parameters())
+            log.info(f"{size:,} weights, trained in {self.trainer.precision}.")
+            self.run.begin(self._parser("fit").dump(self.settings, skip_none=False), ckpt_path)
+
+        self.trainer.fit(module, datamodule=data, ckpt_path=ckpt_path, weights_only=True)
+        self.trainer.strategy.barrier()
+        results = [self.best.best]
+        if "test" in data.mixes:
+            set_weights(module.network, weights_of(load_model(self.run.model)))
+            self.trainer.test(module, datamodule=data, verbose=False)
+            results.append(module.results["test"])
+        if first:
+            self.run.add(results[-1])
+            metrics = {name: x for result in results for name, x in result.metrics.items()}
+            terminal.print_scores(terminal.console(stderr=True), metrics, results[-1].per_label)
+            log.info(f"The best model, of epoch {self.best.epoch}, is in {self.run.model}.")
+
+    def validate(self, ckpt_path: str | None, **_: Any) -> None:
+        """Score a checkpoint, else the best model of the run in `--out`, else `init_from`."""
+        module, data = self.model, self.datamodule
+        if self._open_checkpoint(ckpt_path) is None:
+            folder = self.run.model if self.settings.out else module.init_from
+            if folder is None:
+                raise InputError("Name a model with --out=RUN, --model.init_from or --ckpt_path.")
+            module.adopt(load_model(Path(folder).expanduser()))
+        module.prepare(data, self.command)
+        evaluate = getattr(self.trainer, self.command)
+        evaluate(module, datamodule=data, ckpt_path=ckpt_path, verbose=False, weights_only=True)
+        if self.trainer.is_global_zero:
+            (results,) = module.results.values()
+            terminal.print_scores(
+                terminal.console(stderr=False), results.metrics, results.per_label
+            )
+
+    test = validate
+
+    def _open_checkpoint(self, path: str | None) -> str | None:
+        if path is None:
+            return None
+        network, trained_on = open_checkpoint(Path(path))
+        self.model.adopt(network)
+        return trained_on
+
+
+def _strategy(given: Any, device: str) -> Any:
+    """A head can lack targets on one rank, which plain DDP would take for a fault."""
+    if given.strategy not in ("auto", "ddp"):
+        return given.strategy
+    count = Trainer(accelerator=device, devices=given.devices, logger=False).num_devices
+    several = given.strategy == "ddp" or count * given.num_nodes > 1
+    return "ddp_find_unused_parameters_true" if several else "auto"
+
+
+def _quiet_lightning() -> None:
+    """Its notes are about choices that are made here on purpose."""
+    for name in ("pytorch_lightning", "lightning_fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    if rank_zero_only.rank != 0:  # type: ignore[attr-defined]
+        logging.getLogger("maskestra").setLevel(logging.ERROR)
+    disable_possible_user_warnings()
+    warnings.filterwarnings("ignore", ".*(exists and is not empty|LeafSpec)")

@@ -1,0 +1,129 @@
+"""Which dialogues belong to which split, and which heads each corpus feeds."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+
+from maskestra.data.corpus import Selection
+from maskestra.data.outline import Outline
+from maskestra.data.ragged import Array
+from maskestra.data.schema import Field, Labels
+from maskestra.data.store import VERSION
+from maskestra.data.task import Task
+from maskestra.data.tokenizer import Tokenizer
+from maskestra.encoders import Encoder
+from maskestra.errors import InputError, listed
+from maskestra.files import cached, digest
+from maskestra.training.sources import Opened
+
+
+@dataclass(frozen=True)
+class Part:
+    """The dialogues that one source gives to one split."""
+
+    opened: Opened
+    outline: Outline
+    dialogues: Array  # (dialogues,) of bool
+    tasks: Mapping[str, Task]
+    held_out: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.opened.source.path + " (held out)" * self.held_out
+
+    def feeding(self, head: str) -> Array:
+        """(dialogues,): which can give this head a target."""
+        switched_on = self.opened.source.heads is None or head in self.opened.source.heads
+        candidates = self.outline.any(self.tasks[head].candidates(self.outline))
+        return candidates & self.dialogues & switched_on
+
+    def status(self, head: str) -> str:
+        if self.opened.source.heads is not None and head not in self.opened.source.heads:
+            return "off"
+        return "on" if self.feeding(head).any() else f"no {self.tasks[head].needs}"
+
+    def selection(self, heads: Sequence[str]) -> Selection:
+        on = tuple(head for head in heads if self.status(head) == "on")
+        return Selection(self.outline, self.dialogues, on)
+
+    def fingerprint(self) -> object:
+        source = self.opened.source
+        return (
+            self.opened.digest,
+            np.packbits(self.dialogues).tobytes(),
+            source.weight,
+            source.heads,
+        )
+
+
+def hold_out(parts: Sequence[Part], share: float) -> tuple[list[Part], list[Part]]:
+    """Split by each dialogue's draw. Both sides get at least one dialogue that has targets."""
+    tasks = parts[0].tasks
+    heads = [name for name, task in tasks.items() if task.supervised] or list(tasks)
+    draws = np.unique(np.concatenate([p.outline.draws[p.feeding(h)] for p in parts for h in heads]))
+    if len(draws) < 2:
+        raise InputError(
+            "data.train has one usable dialogue or group, so none can be held out for validation. "
+            "Add dialogues, or name other data with --data.val."
+        )
+    limit = np.clip(share, np.nextafter(draws[0], 1), draws[-1])
+    train = [replace(part, dialogues=part.outline.draws >= limit) for part in parts]
+    return train, [replace(part, dialogues=~part.dialogues, held_out=True) for part in train]
+
+
+def subset(part: Part, fraction: float, seed: int) -> Part:
+    """A random share of the dialogues. For one seed, a smaller share lies within a larger."""
+    numbers = np.random.default_rng(seed).permutation(np.flatnonzero(part.dialogues))
+    dialogues = np.zeros_like(part.dialogues)
+    dialogues[numbers[: max(1, round(fraction * len(numbers)))]] = True
+    return replace(part, dialogues=dialogues)
+
+
+def fed_heads(train: Sequence[Part]) -> list[str]:
+    """The heads that have something to learn. A supervised head without is a mistake."""
+    heads = []
+    for name, task in train[0].tasks.items():
+        fed = any(part.status(name) == "on" for part in train)
+        if fed and all(len(labels_of(train, field)) for field in task.fields):
+            heads.append(name)
+        elif task.supervised:
+            levels = {field.level for field in task.fields}
+            found = {key for part in train for level in levels for key in part.outline.keys[level]}
+            raise InputError(
+                f"The head {name} has no target: no training dialogue that it is on for has a "
+                f'"{task.needs}". The fields found are {listed(sorted(found))}. '
+                f"Name one with --model.heads.{name}.field."
+            )
+    if not heads:
+        needs = listed(f"{name} needs {task.needs}" for name, task in train[0].tasks.items())
+        raise InputError(f"No head has a target in data.train: {needs}.")
+    return heads
+
+
+def labels_of(train: Sequence[Part], field: Field) -> Labels:
+    """A field's labels, from the corpora where a head that reads it is on."""
+    readers = [name for name, task in train[0].tasks.items() if field in task.fields]
+    parts = [part for part in train if any(part.status(name) == "on" for name in readers)]
+    return Labels.of(chain.from_iterable(p.outline.counted(field, p.dialogues) for p in parts))
+
+
+def roles_of(train: Sequence[Part]) -> Labels:
+    counted = (part.outline.roles.counted(part.outline.spread(part.dialogues)) for part in train)
+    return Labels.of(chain.from_iterable(counted))
+
+
+def tokenizer_of(train: Sequence[Part], encoder: Encoder, more_texts: Sequence[str]) -> Tokenizer:
+    def texts() -> Iterator[str]:
+        for part in train:
+            yield from part.opened.texts(part.dialogues)
+        yield from more_texts
+
+    key = digest(VERSION, encoder.describe(), [part.fingerprint() for part in train], more_texts)
+    folder = cached(
+        "tokenizers",
+        key,
+        lambda new: (new / "json").write_text(encoder.make_tokenizer(texts()).json, "utf-8"),
+    )
+    return Tokenizer((folder / "json").read_text("utf-8"))
