@@ -65,6 +65,7 @@ class Head(Component):
         return Counter()
 
     def metrics(self, tally: Tally) -> dict[str, float]:
+        """Fractions, higher for better. It is also called on an empty tally, for their names."""
         return {}
 
     def per_label(self, tally: Tally) -> dict[str, dict[str, Any]]:

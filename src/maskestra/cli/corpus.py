@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 
 from maskestra.corpora.catalogue import CATALOGUE
-from maskestra.corpora.fetch import fetch
+from maskestra.corpora.download import fetch
 
 
 def run(parser: ArgumentParser, args: list[str]) -> None:

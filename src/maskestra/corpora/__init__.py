@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from maskestra.corpora.catalogue import CATALOGUE
-from maskestra.corpora.fetch import SPLITS, fetch
+from maskestra.corpora.download import SPLITS, fetch
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError, listed
 from maskestra.formats import files_in, read_files

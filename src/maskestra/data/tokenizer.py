@@ -23,8 +23,9 @@ class Tokenizer:
         self.json = json
         self._backend = tokenizers.Tokenizer.from_str(json)
         self._backend.encode_special_tokens = True  # "[MASK]" in a transcript is just text
-        self.size: int = self._backend.get_vocab_size()
-        self.mask, self.start, self.end = map(self._backend.token_to_id, SPECIAL)
+        vocabulary: dict[str, int] = self._backend.get_vocab()
+        self.mask, self.start, self.end = (vocabulary[name] for name in SPECIAL)
+        self.size = len(vocabulary)
 
     def __reduce__(self) -> tuple[type[Tokenizer], tuple[str]]:
         return type(self), (self.json,)

@@ -55,7 +55,9 @@ class Network(nn.Module):
         return [name for name, head in self.heads.items() if head.predicts]
 
     def forward(self, batch: Batch) -> dict[str, Loss]:
-        return {name: head.loss(*given) for name, head, *given in self.serve(batch)}
+        return {
+            name: head.loss(states, targets) for name, head, states, targets in self.serve(batch)
+        }
 
     def serve(self, batch: Batch) -> Iterator[tuple[str, Head, Encoded, Targets]]:
         """One encoder pass. Yields each head that has targets, with the states it may see."""

@@ -45,7 +45,7 @@ def score(dialogues: Iterable[Dialogue], source: str) -> Scores:
         raise InputError(f"{source} holds no predictions. Score the output of maskestra predict.")
     if not tags and not references:
         raise InputError(f"{source} has no gold values for {listed(sorted(predicted))}.")
-    metrics = {}
+    metrics: dict[str, float] = {}
     for field, counts in tags.items():
         metrics |= {f"{field}/{name}": x for name, x in labels.tag_metrics(counts).items()}
         if (unscored := labelled[field] - counts["items"]) > 0:

@@ -42,7 +42,11 @@ class Averaging(Callback):
     def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
         self._swap(module)
 
-    on_test_start, on_test_end = on_validation_start, on_validation_end
+    def on_test_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self._swap(module)
+
+    def on_test_end(self, trainer: Trainer, module: LightningModule) -> None:
+        self._swap(module)
 
     def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
         self.average = []  # the best model is tested as it was saved

@@ -1,5 +1,6 @@
 """Keep the best model, and stop when it no longer improves."""
 
+from collections import Counter
 from dataclasses import asdict
 from math import isfinite
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from pytorch_lightning import Callback, Trainer
 
 from maskestra.errors import InputError, listed
+from maskestra.model.network import Network
 from maskestra.training.metrics import Results
 from maskestra.training.run import RunFolder
 
@@ -17,20 +19,24 @@ class BestModel(Callback):
         self.best = Results()
         self.epoch = self.waited = 0
 
+    def check(self, network: Network) -> None:
+        """Refuse a mistyped monitor now, not after an epoch."""
+        known = ["val/loss"]
+        for name, head in network.heads.items():
+            known += [f"val/{name}/{metric}" for metric in ["loss", *head.metrics(Counter())]]
+        if self.monitor not in known:
+            raise InputError(f"--monitor: {self.monitor} is not one of {listed(known)}.")
+
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
         if trainer.global_step == trainer.max_steps:
             trainer.should_stop = True  # so that Lightning validates the last steps too
 
     def on_validation_end(self, trainer: Trainer, module: Any) -> None:
-        if trainer.state.fn != "fit":
+        if trainer.state.fn != "fit" or trainer.sanity_checking:
             return
         results = module.results["val"]
         if self.monitor not in results.metrics:
-            raise InputError(
-                f"--monitor: validation gives no {self.monitor}, only {listed(results.metrics)}."
-            )
-        if trainer.sanity_checking:
-            return
+            raise InputError(f"--monitor: the validation data has no target for {self.monitor}.")
         if broken := [name for name, value in results.metrics.items() if not isfinite(value)]:
             raise InputError(f"{listed(broken)}: not finite. Try a lower --model.learning_rate.")
         sign = -1 if self.monitor.endswith("loss") else 1

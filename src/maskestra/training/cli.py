@@ -38,6 +38,12 @@ TRAINER_DEFAULTS = {
 }
 
 
+class _Parser(LightningArgumentParser):
+    def add_class_arguments(self, *args: Any, **kwargs: Any) -> list[str]:
+        """Without sub-configs, or `--data.train=FILE` would load the user's data as YAML."""
+        return super().add_class_arguments(*args, **kwargs | {"sub_configs": False})
+
+
 class MaskestraCLI(LightningCLI):
     model: Maskestra
     datamodule: DialogueData
@@ -53,6 +59,7 @@ class MaskestraCLI(LightningCLI):
             trainer_defaults=TRAINER_DEFAULTS,
             seed_everything_default=0,
             parser_kwargs={"prog": "maskestra", **settings, self.command: settings},
+            parser_class=_Parser,
             args=args,
             auto_configure_optimizers=False,
             load_from_checkpoint_support=False,
@@ -81,6 +88,12 @@ class MaskestraCLI(LightningCLI):
 
     def _parse_ckpt_path(self) -> None:
         """Lightning would let a checkpoint override flags, and import the classes that it names."""
+
+    def instantiate_classes(self) -> None:
+        try:
+            super().instantiate_classes()
+        except ValueError as error:  # a setting that a class refuses
+            raise InputError(str(error.__cause__ or error)) from None
 
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         settings, given = self.settings, self.config_init[self.command].trainer
@@ -125,15 +138,12 @@ class MaskestraCLI(LightningCLI):
                 f"{ckpt_path} was trained on other data, so it cannot be resumed. To train its "
                 "model on this data, use --model.init_from."
             )
-        monitored = self.settings.monitor.split("/")
-        if len(monitored) == 3 and monitored[1] not in module.network.heads:
-            heads = listed(module.network.heads)
-            raise InputError(f"--monitor: {self.settings.monitor} is not of the heads {heads}.")
+        self.best.check(module.network)
         if first:
             print_data(data)
             size = sum(weight.numel() for weight in module.parameters())
             log.info(f"{size:,} weights, trained in {self.trainer.precision}.")
-            self.run.begin(self._parser("fit").dump(self.settings, skip_none=False), ckpt_path)
+            self.run.begin(self._parser("fit").dump(self.settings, skip_unset=False), ckpt_path)
 
         self.trainer.fit(module, datamodule=data, ckpt_path=ckpt_path, weights_only=True)
         self.trainer.strategy.barrier()
@@ -192,3 +202,4 @@ def _quiet_lightning() -> None:
         logging.getLogger("maskestra").setLevel(logging.ERROR)
     disable_possible_user_warnings()
     warnings.filterwarnings("ignore", ".*(exists and is not empty|LeafSpec)")
+    warnings.filterwarnings("ignore", "(?s).*(instantiate_classes|JsonargparseDeprecation)")

@@ -207,5 +207,5 @@ class _Epoch(Sampler[Order]):
         yield from self.orders()
 
 
-def _as_it_is(batch: Batch) -> Batch:
+def _as_it_is(batch: Any) -> Any:
     return batch

@@ -120,8 +120,8 @@ class Maskestra(LightningModule):
     def validation_step(self, batch: Batch, batch_idx: int, dataloader_idx: int = 0) -> None:
         as_predict = batch.targets.keys() <= set(self.network.predicting)
         with torch.autocast(self.device.type, enabled=False) if as_predict else nullcontext():
-            for name, head, *given in self.network.serve(batch):
-                self.totals.add(name, head.loss(*given), head.tally(*given))
+            for name, head, states, targets in self.network.serve(batch):
+                self.totals.add(name, head.loss(states, targets), head.tally(states, targets))
 
     test_step = validation_step
 
@@ -165,5 +165,5 @@ class Maskestra(LightningModule):
 def adamw(network: torch.nn.Module, rate: float, decay: float) -> torch.optim.AdamW:
     matrices = [p for p in network.parameters() if p.ndim > 1]
     others = [p for p in network.parameters() if p.ndim <= 1]
-    groups = [{"params": matrices}, {"params": others, "weight_decay": 0.0}]
+    groups: list[dict[str, Any]] = [{"params": matrices}, {"params": others, "weight_decay": 0.0}]
     return torch.optim.AdamW(groups, rate, betas=(0.9, 0.98), weight_decay=decay, fused=True)

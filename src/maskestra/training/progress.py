@@ -36,10 +36,11 @@ class Curves(Callback):
     def on_train_epoch_start(self, *_: Any) -> None:
         self.since = perf_counter()
 
-    on_validation_end = on_train_epoch_start
+    def on_validation_end(self, *_: Any) -> None:
+        self.since = perf_counter()
 
     def on_train_batch_end(
-        self, trainer: Trainer, module: Any, _: Any, batch: Batch, index: int
+        self, trainer: Any, module: Any, _: Any, batch: Batch, index: int
     ) -> None:
         self.tokens += len(batch.inputs.tokens)
         self.seconds += perf_counter() - self.since
@@ -110,4 +111,5 @@ class TimeLeft(ProgressBar):
     def on_train_end(self, *_: Any) -> None:
         self.bar.stop()
 
-    on_exception = on_train_end
+    def on_exception(self, *_: Any) -> None:
+        self.bar.stop()

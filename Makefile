@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+DEMO := runs/demo
+
+.PHONY: install demo test test-corpora bench
+
+install: $(VENV)/installed
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: install
+	rm -rf $(DEMO)
+	$(BIN)/python -m maskestra.corpora.hearings $(DEMO)/data
+	$(BIN)/maskestra fit --config pretrain --data.train=$(DEMO)/data/unlabelled.jsonl \
+		--data.references=$(DEMO)/data/articles.jsonl --trainer.max_epochs=4 --out $(DEMO)/base
+	$(BIN)/maskestra fit --config tag --data.train=$(DEMO)/data/labelled.jsonl \
+		--model.init_from=$(DEMO)/base/model --trainer.max_epochs=6 --out $(DEMO)/facts
+	$(BIN)/maskestra predict $(DEMO)/facts/model $(DEMO)/data/new.jsonl --out $(DEMO)/result.jsonl
+	$(BIN)/maskestra score $(DEMO)/result.jsonl
+	$(BIN)/maskestra show $(DEMO)/result.jsonl
+	@echo "These hearings are synthetic: the scores say nothing about real ones."
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -q -n 2
+
+test-corpora: install
+	$(BIN)/pytest -q -n 2 -m corpora
+
+bench: install
+	$(BIN)/python benchmarks/pretraining_step.py

@@ -1,0 +1,68 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from planted import metrics_of
+
+from maskestra import InputError, cli, configs
+from maskestra.corpora.catalogue import CATALOGUE
+
+
+def run(capsys, *args):
+    cli.run([str(arg) for arg in args])
+    return capsys.readouterr().out
+
+
+def test_predict_then_score_gives_the_runs_test_metrics(tagger, echo, tmp_path, capsys):
+    printed = run(capsys, "predict", tagger / "model", echo / "test.jsonl")
+    assert (
+        run(capsys, "predict", tagger / "model", echo / "test.jsonl", "--out", tmp_path / "r.jsonl")
+        == ""
+    )
+    assert (tmp_path / "r.jsonl").read_text() == printed
+    scores = json.loads(run(capsys, "score", tmp_path / "r.jsonl", "--json"))
+    assert scores["label/macro_f1"] == metrics_of(tagger)["test/tag/macro_f1"]
+    assert "green" in run(capsys, "score", tmp_path / "r.jsonl")
+
+
+def test_convert_takes_reader_settings(tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("call,said,act\n1,café,?\n", "cp1252")
+    flags = ["--columns.text=said", "--encoding=cp1252", "--missing=[?, -]"]
+    expected = {"id": "1", "utterances": [{"text": "café"}]}
+    assert json.loads(run(capsys, "convert", tmp_path / "a.csv", *flags)) == expected
+
+
+def test_an_output_never_replaces_an_input_and_is_whole_or_absent(tmp_path, capsys):
+    (tmp_path / "a.jsonl").write_text('{"utterances": []}\nbroken\n')
+    with pytest.raises(InputError, match="also an input"):
+        run(capsys, "convert", tmp_path, "--out", tmp_path / "a.jsonl")
+    with pytest.raises(InputError, match="line 2"):
+        run(capsys, "convert", tmp_path, "--out", tmp_path / "b.jsonl")
+    assert [file.name for file in tmp_path.iterdir()] == ["a.jsonl"]
+
+
+def test_show_keeps_text_as_text_and_marks_disagreements(tmp_path, capsys):
+    predicted = {"act": {"value": "ask", "probability": 0.75}}
+    utterance = {"text": "[red]hi[/x] \x1b[2J:smile:", "act": "tell", "predicted": predicted}
+    (tmp_path / "a.jsonl").write_text(json.dumps({"utterances": [utterance]}))
+    shown = run(capsys, "show", tmp_path / "a.jsonl")
+    assert "[red]hi[/x]  [2J:smile:" in shown
+    assert "ask 0.75 (gold: tell)" in shown
+
+
+def test_lists_name_every_corpus_with_its_terms_and_every_config(capsys):
+    listing = run(capsys, "corpus", "list")
+    assert all(entry.terms in listing and entry.makers in listing for entry in CATALOGUE.values())
+    names = [line.split()[0] for line in run(capsys, "config", "list").splitlines()]
+    assert names[:2] == ["pretrain", "tag"]
+    assert run(capsys, "config", "show", "tag") == configs.find("tag").read_text()
+
+
+@pytest.mark.parametrize("args", ["convert absent.csv", "convert", "frobnicate", "config show x"])
+def test_a_mistake_is_one_line_and_a_failing_exit(args):
+    done = subprocess.run(
+        [sys.executable, "-m", "maskestra", *args.split()], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.startswith("Error: ") and done.stderr.count("\n") == 1

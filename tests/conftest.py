@@ -1,0 +1,64 @@
+import logging
+import os
+
+import pytest
+import torch
+from planted import TINY_FLAGS, echo_dialogues
+
+import maskestra
+from maskestra import cli
+from maskestra.corpora.hearings import articles, hearing
+from maskestra.formats.references import write_references
+
+torch.set_num_threads(1)  # the tests run side by side
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["MASKESTRA_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def notes_are_captured(caplog):
+    caplog.set_level(logging.INFO, "maskestra")
+
+
+@pytest.fixture(scope="session")
+def fit(private_cache):
+    """Runs `maskestra fit` on a tiny network in fp32, and returns the run's folder."""
+
+    def run(config, out, *flags, epochs=1):
+        common = [*TINY_FLAGS, f"--trainer.max_epochs={epochs}", f"--out={out}"]
+        cli.run(["fit", "--config", str(config), *common, *map(str, flags)])
+        return out
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def court(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("court")
+    maskestra.write([hearing(f"h{n}", labelled=True) for n in range(80)], folder / "hearings.jsonl")
+    write_references(articles(), folder / "articles.jsonl")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pretrained(fit, court):
+    data = [f"--data.train={court}/hearings.jsonl", f"--data.references={court}/articles.jsonl"]
+    return fit("pretrain", court / "pretrained", *data, epochs=2)
+
+
+@pytest.fixture(scope="session")
+def echo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("echo")
+    for split, seed, count in [("train", 0, 200), ("val", 1, 30), ("test", 2, 30)]:
+        maskestra.write(echo_dialogues(count, seed), folder / f"{split}.jsonl")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tagger(fit, echo):
+    data = [f"--data.{split}={echo}/{split}.jsonl" for split in ("train", "val", "test")]
+    flags = ["--model.learning_rate=0.01", "--data.window=16"]
+    return fit("tag", echo / "run", *data, *flags, epochs=8)

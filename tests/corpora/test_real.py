@@ -1,0 +1,62 @@
+"""The catalogue against the figures that its corpora's makers publish, and short real runs."""
+
+from collections import Counter
+
+import pytest
+from planted import metrics_of
+
+import maskestra
+from maskestra.corpora import locate
+from maskestra.files import draw
+from maskestra.formats.references import read_references
+
+pytestmark = pytest.mark.corpora
+
+
+def splits(name):
+    return [list(maskestra.read(f"{name}:{split}")) for split in ("train", "val", "test")]
+
+
+@pytest.mark.parametrize(
+    ("name", "dialogues", "utterances", "acts"),
+    [
+        ("swda", [1115, 21, 19], 199_740, 41),
+        ("mrda", [51, 12, 12], 108_202, 5),
+        ("babi", [6618, 5500, 11117], 350_804, 0),
+        ("dialsum", [7024, 400, 400], 73_168, 15),
+    ],
+)
+def test_counts(name, dialogues, utterances, acts):
+    found = splits(name)
+    everything = [u for split in found for dialogue in split for u in dialogue.utterances]
+    assert [len(split) for split in found] == dialogues
+    assert len({dialogue.id for split in found for dialogue in split}) == sum(dialogues)
+    assert len(everything) == utterances
+    assert len({u["act"] for u in everything if "act" in u}) == acts
+
+
+def test_sgd_cites_services_that_have_texts_and_can_be_held_out_by_id():
+    train, val, test = splits("sgd")
+    described = {reference.id for reference in read_references(locate("sgd:references"))}
+    for split in (train, val, test):
+        assert {service for dialogue in split for service in dialogue.references} == described
+        assert sum(draw(d.id) < 0.1 for d in split) / len(split) == pytest.approx(0.1, abs=0.03)
+    assert len(val) / len(train) == pytest.approx(1 / 8, abs=0.01)
+    several = [len(u["act"]) > 1 for dialogue in val for u in dialogue.utterances]
+    assert sum(several) / len(several) == pytest.approx(0.25, abs=0.05)
+
+
+def test_a_small_tagger_beats_the_commonest_act_of_dialsum(fit, tmp_path):
+    flags = ["--data.train=dialsum:train", "--data.val=dialsum:val", "--model.heads.tag.field=act"]
+    run = fit("tag", tmp_path / "run", *flags, "--model.learning_rate=0.01", epochs=2)
+    acts = Counter(u.get("act") for d in maskestra.read("dialsum:val") for u in d.utterances)
+    assert metrics_of(run)["val/tag/micro_f1"] > max(acts.values()) / acts.total() + 0.2
+
+
+def test_all_four_heads_learn_on_sgd(fit, tmp_path):
+    flags = ["--data.train=sgd:val", "--data.batch_tokens=1024", "--model.learning_rate=0.01"]
+    metrics = metrics_of(fit("pretrain", tmp_path / "run", *flags, epochs=4))
+    assert metrics["val/word/accuracy"] > 0.15
+    assert metrics["val/role/accuracy"] > 0.9
+    assert metrics["val/sentence/loss"] < 5.0
+    assert metrics["val/reference/f1"] > 0.2

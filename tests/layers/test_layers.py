@@ -1,0 +1,89 @@
+"""Each fast layer against torch's own, run on one sequence at a time."""
+
+import pytest
+import torch
+from torch import nn
+from torch.testing import assert_close
+
+from maskestra.data.ragged import Ragged
+from maskestra.layers.attention import AttentionPooling, attend
+from maskestra.layers.dropout import Dropout
+from maskestra.layers.linear import Linear
+from maskestra.layers.lstm import LSTM
+from maskestra.model.hardware import has_bf16
+
+LENGTHS = [[1], [7], [1, 1, 1], [3, 1, 9, 3, 2], [5, 2] * 40 + [33]]
+needs_bf16 = pytest.mark.skipif(not has_bf16("cpu"), reason="this CPU has no bf16")
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def with_gradients(output, leaves):
+    weights = torch.randn(output.shape, generator=torch.Generator().manual_seed(1))
+    return [output.float(), *torch.autograd.grad((output * weights).sum(), leaves)]
+
+
+def lstm_case(lengths, bidirectional, dtype):
+    lstm = LSTM(5, 6, bidirectional).to(dtype)
+    inputs = torch.randn(11, 5, dtype=dtype, requires_grad=True)
+    rows, leaves = torch.randint(10, [sum(lengths)]), [inputs, *lstm.parameters()]
+    alone = torch.cat([lstm.cell(sequence)[0] for sequence in inputs[rows].split(lengths)])
+    return lstm, (inputs, Ragged(lengths), rows), leaves, with_gradients(alone, leaves)
+
+
+@pytest.mark.parametrize("lengths", LENGTHS, ids=len)
+@pytest.mark.parametrize("bidirectional", [True, False])
+@pytest.mark.parametrize("path", ["forward", "packed"])
+def test_lstm_outputs_and_gradients_equal_each_sequence_alone(lengths, bidirectional, path):
+    lstm, arguments, leaves, expected = lstm_case(lengths, bidirectional, torch.float64)
+    assert_close(with_gradients(getattr(lstm, path)(*arguments), leaves), expected)
+
+
+@needs_bf16
+@pytest.mark.parametrize("lengths", LENGTHS, ids=len)
+def test_lstm_in_bf16_is_close_to_fp32(lengths):
+    lstm, arguments, leaves, expected = lstm_case(lengths, True, torch.float32)
+    with torch.autocast("cpu", torch.bfloat16):
+        output = lstm(*arguments)
+    for found, true in zip(with_gradients(output, leaves), expected, strict=True):
+        assert (found - true).norm() <= 0.03 * true.norm()
+
+
+@needs_bf16
+def test_rounding_the_rows_of_a_linear_layer_changes_nothing():
+    layer, rows = Linear(16, 8), torch.randn(131, 16, requires_grad=True)
+    with torch.autocast("cpu", torch.bfloat16, cache_enabled=False):
+        ours, plain = layer(rows), nn.Linear.forward(layer, rows)
+    leaves = [rows, *layer.parameters()]
+    assert_close(with_gradients(ours, leaves), with_gradients(plain, leaves), rtol=0.01, atol=0.01)
+
+
+@pytest.mark.parametrize("lengths", LENGTHS, ids=len)
+def test_pooling_is_the_papers_weighted_mean(lengths):
+    pooling, rows = AttentionPooling(4), torch.randn(sum(lengths), 4, requires_grad=True)
+    nn.init.normal_(pooling.query)
+    alone = torch.stack([(part @ pooling.query).softmax(0) @ part for part in rows.split(lengths)])
+    leaves = [rows, pooling.query]
+    assert_close(
+        with_gradients(pooling(rows, Ragged(lengths)), leaves), with_gradients(alone, leaves)
+    )
+
+
+def test_attention_stays_within_each_group():
+    asking, sizes = [2, 1, 4], [3, 5, 1]
+    queries, keys, values = torch.randn(7, 4), torch.randn(9, 4), torch.randn(9, 4)
+    groups = zip(queries.split(asking), keys.split(sizes), values.split(sizes), strict=True)
+    alone = torch.cat([(q @ k.T / 2).softmax(1) @ v for q, k, v in groups])
+    assert_close(attend(queries, Ragged(asking), keys, values, Ragged(sizes)), alone)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_dropout_drops_its_share_and_keeps_the_mean(dtype):
+    ones = torch.ones(999, 301, dtype=dtype)
+    dropped = Dropout(0.3)(ones).float()
+    assert (dropped == 0).float().mean() == pytest.approx(0.3, abs=0.005)
+    assert dropped.mean() == pytest.approx(1, abs=0.01)
+    assert Dropout(0.3).eval()(ones).equal(ones)

@@ -1,0 +1,74 @@
+"""Synthetic data with known answers, and tiny networks."""
+
+import json
+from random import Random
+
+import torch
+
+from maskestra.corpora.hearings import articles, hearing
+from maskestra.data.corpus import Corpus
+from maskestra.data.schema import Labels, Schema
+from maskestra.dialogue import Dialogue
+from maskestra.encoders import RoleAware
+from maskestra.heads import ReferenceHead, RoleHead, SentenceHead, TagHead, WordHead
+from maskestra.model.network import Network
+
+TINY = {"embedding": 16, "hidden": 16, "role_embedding": 4, "layers": 1, "feedforward": 32}
+TINY_FLAGS = [f"--model.encoder.{k}={v}" for k, v in TINY.items()] + ["--trainer.precision=32"]
+COLOURS = ["red", "green", "blue"]
+
+
+def echo_dialogues(count, seed, length=None):
+    """Each utterance names a random colour, and its label is the previous utterance's colour."""
+    rng = Random(seed)
+    for number in range(count):
+        colours = rng.choices(COLOURS, k=length or rng.randint(4, 24))
+        utterances = [
+            {"role": rng.choice(["agent", "customer"]), "text": f"it is {colour}", "label": label}
+            for colour, label in zip(colours, ["start", *colours], strict=False)
+        ]
+        yield {"id": f"{seed}-{number}", "utterances": utterances}
+
+
+def hearings(count=6):
+    return [hearing(f"h{number}", labelled=True) for number in range(count)]
+
+
+def all_heads():
+    heads = {"word": WordHead(), "role": RoleHead(), "sentence": SentenceHead()}
+    return heads | {"reference": ReferenceHead(), "tag": TagHead()}
+
+
+def network_for(dialogues, heads=None, references=None, window=64, seed=0):
+    """An untrained network in evaluation mode."""
+    torch.manual_seed(seed)
+    utterances = [u for dialogue in dialogues for u in dialogue["utterances"]]
+    labels = {
+        "utterance.label": Labels.of((u.get("label"), 1) for u in utterances),
+        "dialogue.references": Labels.of((d.get("references"), 1) for d in dialogues),
+    }
+    schema = Schema(Labels.of((u.get("role"), 1) for u in utterances), labels, window=window)
+    encoder = RoleAware(**TINY)
+    tokenizer = encoder.make_tokenizer([u["text"] for u in utterances] * 2)
+    references = articles() if references is None else references
+    return Network(encoder, heads or all_heads(), schema, tokenizer, references).eval()
+
+
+def corpus_of(network, dialogues):
+    parsed = [Dialogue.parse(dialogue, "test") for dialogue in dialogues]
+    return Corpus.of(parsed, network.recipe, list(network.heads), labelled=True)
+
+
+def masked_of(network, dialogues, seed=0, heads=None):
+    """Each example with its masks, which here depend on the seed alone."""
+    corpus = corpus_of(network, dialogues)
+    heads = list(network.heads) if heads is None else heads
+    return [network.recipe.chosen(corpus[n], heads, [seed]) for n in range(len(corpus))]
+
+
+def batch_of(network, dialogues, seed=0, heads=None):
+    return network.recipe.collate(masked_of(network, dialogues, seed, heads))
+
+
+def metrics_of(run):
+    return json.loads((run / "metrics.json").read_text())

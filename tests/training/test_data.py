@@ -1,0 +1,181 @@
+import json
+import os
+
+import pytest
+from planted import TINY, echo_dialogues, hearings, metrics_of
+
+import maskestra
+from maskestra import InputError
+from maskestra.data.schema import Field
+from maskestra.encoders import RoleAware
+from maskestra.heads import RoleHead, TagHead, WordHead
+from maskestra.scoring.results import score
+from maskestra.training.datamodule import DialogueData
+from maskestra.training.module import Maskestra
+from maskestra.training.sources import Source
+
+
+def prepared(train, heads=None, **settings):
+    module, data = (
+        Maskestra(RoleAware(**TINY), heads or {"tag": TagHead()}),
+        DialogueData(train, **settings),
+    )
+    module.prepare(data, "fit")
+    return module.network, data
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(dialogues, name="data"):
+        maskestra.write(dialogues, tmp_path / f"{name}.jsonl")
+        return str(tmp_path / f"{name}.jsonl")
+
+    return write
+
+
+def held_out(data, dialogues):
+    return {
+        d["id"] for d, held in zip(dialogues, data.parts["val"][0].dialogues, strict=True) if held
+    }
+
+
+def said(*pairs, **keys):
+    return {"utterances": [{"text": text, "label": label} for text, label in pairs], **keys}
+
+
+def test_the_split_survives_added_and_reordered_data(file):
+    few, many = list(echo_dialogues(100, 0)), list(echo_dialogues(300, 0))[::-1]
+    before, after = (held_out(prepared(file(d))[1], d) for d in (few, many))
+    assert before == after & {dialogue["id"] for dialogue in few}
+    assert 15 < len(after) < 45
+
+
+def test_groups_are_held_out_together(file):
+    dialogues = [{**d, "case": n % 20} for n, d in enumerate(echo_dialogues(100, 0))]
+    held = held_out(prepared(file(dialogues), group_by="case")[1], dialogues)
+    cases = {d["case"] for d in dialogues if d["id"] in held}
+    assert len(held) == 5 * len(cases) > 0
+
+
+def test_two_labelled_dialogues_among_many_go_one_to_each_side(file):
+    unlabelled = [said(("hi", None), id=n) for n in range(50)]
+    _, data = prepared(file([*unlabelled, said(("a", "x"), ("b", None)), said(("c", "x"))]))
+    assert [len(data.mixes[split].corpora[0]) for split in ("train", "val")] == [1, 1]
+    with pytest.raises(InputError, match=r"--data\.val"):
+        prepared(file([*unlabelled, said(("a", "x"))]))
+
+
+def test_the_tokenizer_and_labels_know_nothing_of_held_out_dialogues(file):
+    dialogues = list(echo_dialogues(50, 0))
+    network, data = prepared(file(dialogues))
+    for dialogue in dialogues:
+        if dialogue["id"] in held_out(data, dialogues):
+            dialogue["utterances"] += [{"text": "zebra " * 50, "label": "new", "role": "new"}]
+    again, _ = prepared(file(dialogues))
+    assert again.recipe.tokenizer.json == network.recipe.tokenizer.json
+    assert again.recipe.schema == network.recipe.schema
+
+
+def test_a_changed_file_of_the_same_size_and_date_is_read_again(file):
+    def contents(path):
+        network, data = prepared(path, val=path)
+        tokens = data.mixes["train"].corpora[0].words.tokens.tolist()
+        return network.recipe.tokenizer.decode([tokens]), network.recipe.schema[
+            Field("label")
+        ].names
+
+    path = file([said(("cat", "x"))])
+    old = os.stat(path)  # noqa: PTH116
+    assert contents(path) == (["cat"], ("x",))
+    os.utime(file([said(("dog", "y"))]), ns=(old.st_atime_ns, old.st_mtime_ns))
+    assert contents(path) == (["dog"], ("y",))
+
+
+def test_unchanged_data_is_not_read_again(file, monkeypatch):
+    path = file(echo_dialogues(20, 0))
+    _, first = prepared(path)
+    monkeypatch.setattr("maskestra.training.sources.read_files", None)
+    assert prepared(path)[1].mixes["train"].tokens == first.mixes["train"].tokens
+
+
+def test_heads_toggle_by_corpus(file):
+    roles, plain = file(hearings(), "roles"), file([said(("no role", None))] * 3, "plain")
+    heads = {"word": WordHead(), "role": RoleHead()}
+    _, data = prepared([roles, plain, Source(roles, heads=["role"])], heads, val=roles)
+    table = [[part.status(head) for head in heads] for part in data.parts["train"]]
+    assert table == [["on", "on"], ["on", "no roles"], ["off", "on"]]
+    mix = data.mixes["train"]
+    fed = [set(), set(), set()]
+    for order in mix.orders(1, (0,), True, 0, 1):
+        fed[order.draws[0, 1]] |= mix.batch(order, list(heads)).targets.keys()
+    assert fed == [{"word", "role"}, {"word"}, {"role"}]
+    with pytest.raises(InputError, match="wrod"):
+        prepared([Source(roles, heads=["wrod", "word"])], {"word": WordHead()})
+
+
+def test_a_head_that_no_corpus_feeds_is_not_built(file):
+    network, _ = prepared(
+        file([said((t, None)) for t in "abc"]), {"word": WordHead(), "role": RoleHead()}
+    )
+    assert list(network.heads) == ["word"]
+
+
+def test_a_label_means_the_same_in_every_split_and_a_new_one_is_a_reported_miss(
+    fit, file, tmp_path, caplog
+):
+    pairs = [("apple", "fruit"), ("dog", "animal"), ("oak", "tree")]
+    train = file([said(pair) for pair in pairs] * 30, "train")
+    val = file([said(p) for p in [("oak", "plant"), ("oak", " Tree"), *pairs[1::-1]]], "val")
+    flags = [f"--data.train={train}", f"--data.val={val}", "--model.learning_rate=0.01"]
+    run = fit("tag", tmp_path / "run", *flags, epochs=4)
+    metrics = metrics_of(run)
+    assert metrics["val/tag/accuracy"] == 3 / 4
+    assert metrics["per_label"]["val/tag"]["plant"] == {
+        "precision": 0,
+        "recall": 0,
+        "f1": 0,
+        "support": 1,
+    }
+    assert "count as misses: plant (1)" in caplog.text
+    scored = score(maskestra.load(run / "model").predict(maskestra.read(val)), val).metrics
+    assert scored == {
+        f"label/{m}": metrics[f"val/tag/{m}"] for m in ("accuracy", "micro_f1", "macro_f1")
+    }
+
+
+def test_several_labels_and_none_are_learnt_and_unlabelled_utterances_are_not(fit, file, tmp_path):
+    pairs = [("red", ["red"]), ("red blue", ["blue", "red"]), ("grey", []), ("blue", "blue")]
+    path = file([said(pair) for pair in [*pairs, *[("red", None)] * 3]] * 30)
+    flags = [f"--data.train={path}", f"--data.val={path}", "--model.learning_rate=0.01"]
+    run = fit("tag", tmp_path / "run", *flags, epochs=6)
+    results = maskestra.load(run / "model").predict(said((text, None)) for text, _ in pairs)
+    tags = [dialogue.utterances[0].predicted["label"] for dialogue in results]
+    assert [sorted(tag["value"]) for tag in tags] == [["red"], ["blue", "red"], [], ["blue"]]
+    assert [len(tag["probability"]) for tag in tags] == [1, 2, 0, 1]
+
+
+def test_a_model_remembers_that_speakers_are_roles(fit, tmp_path):
+    rows = [
+        f"{n};{who};hello;{who} talks"
+        for n in range(40)
+        for who in ["agent", "caller"][:: n % 2 or -1]
+    ]
+    (tmp_path / "calls.csv").write_text("\n".join(["case;who;said;label", *rows]))
+    flags = [
+        f"--data.train={tmp_path}/calls.csv",
+        "--data.role_field=speaker",
+        "--model.learning_rate=0.01",
+    ]
+    flags += [
+        "--data.columns.dialogue=case",
+        "--data.columns.speaker=who",
+        "--data.columns.text=said",
+    ]
+    run = fit("tag", tmp_path / "run", *flags, epochs=6)
+    assert json.loads((run / "model/config.json").read_text())["schema"]["role_field"] == "speaker"
+    new = {"utterances": [{"speaker": who, "text": "hello"} for who in ("Caller", "agent")]}
+    (result,) = maskestra.load(run / "model").predict([new])
+    assert [u.predicted["label"]["value"] for u in result.utterances] == [
+        "caller talks",
+        "agent talks",
+    ]
