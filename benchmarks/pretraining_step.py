@@ -1,14 +1,15 @@
 """Time pretraining steps on SwDA beside the same network written the usual way.
 
 A step is the forward and backward pass, clipping and fused AdamW, on the pretrain config's batches.
-Every contender gets the same masked batches and allocator settings, in turn, so that a change in
-the machine's load falls on all of them. No batch is seen twice.
+Each contender has a process of its own and gets the same masked batches, none of them twice. They
+take turns, so that a change in the machine's load falls on all of them.
 """
 
 import argparse
 import platform
-from collections.abc import Callable
-from copy import deepcopy
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -23,32 +24,64 @@ from maskestra.data.batch import Batch
 from maskestra.encoders import RoleAware
 from maskestra.heads import RoleHead, SentenceHead, WordHead
 from maskestra.model.hardware import has_bf16, keep_freed_memory
-from maskestra.model.network import Network
 from maskestra.training.assembly import assemble
 from maskestra.training.datamodule import DialogueData
 from maskestra.training.module import adamw
 
-WARM_STEPS = 40  # ours in bf16 compiles a kernel for each shape that it meets
+
+@dataclass(frozen=True)
+class Contender:
+    form: str  # padded, packed or ours
+    bf16: bool = False
+    keeps_memory: bool = False  # whether it has the allocator setting that `fit` makes
+
+    def __str__(self) -> str:
+        name = self.form if self.form == "ours" else f"usual, {self.form}"
+        allocator = ", our allocator setting" * (self.keeps_memory and self.form != "ours")
+        return f"{name}, {'bf16' if self.bf16 else 'fp32'}{allocator}"
 
 
-def loss_of(network: Network, batch: Batch) -> Tensor:
-    return sum(loss.total / loss.count for loss in network(batch.to("cpu")).values())
+class Stepper:
+    current: "Stepper"  # of this process
 
+    def __init__(self, contender: Contender, source: str, batch_tokens: int) -> None:
+        if contender.keeps_memory:
+            keep_freed_memory()
+        torch.manual_seed(0)
+        data = DialogueData(source, role_field="speaker")
+        heads = {"word": WordHead(), "role": RoleHead(), "sentence": SentenceHead()}
+        self.contender, self.network = contender, assemble(RoleAware(), heads, data, None)
+        data.serve(self.network.recipe)
+        self.mix = data.mixes["train"]
+        self.orders = self.mix.orders(batch_tokens, (0,), shuffle=True, rank=0, ranks=1)
+        ours = contender.form == "ours"
+        self.model = self.network if ours else Usual(self.network, contender.form == "packed")
+        self.optimizer = adamw(self.model, 5e-4, 0.01)
+        Stepper.current = self
 
-def stepper(model: nn.Module, loss: Callable[..., Tensor], bf16: bool) -> Callable[[object], float]:
-    optimizer = adamw(model, 5e-4, 0.01)
+    def loss(self, batch: Batch | Padded) -> Tensor:
+        if isinstance(batch, Padded):
+            return self.model(batch)
+        return sum(loss.total / loss.count for loss in self.model(batch).values())
 
-    def step(batch: object) -> float:
+    def step(self, number: int) -> tuple[int, float]:
+        batch = self.mix.batch(self.orders[number], list(self.network.heads))
+        tokens, tokenizer = len(batch.inputs.tokens), self.network.recipe.tokenizer
+        if self.model is not self.network:
+            batch = Padded.of(batch, tokenizer.start, tokenizer.end)
         began = perf_counter()
-        optimizer.zero_grad()
-        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
-            value = loss(model, batch)
-        value.backward()
-        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimizer.step()
-        return perf_counter() - began
+        self.optimizer.zero_grad()
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.contender.bf16):
+            loss = self.loss(batch)
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
+        self.optimizer.step()
+        return tokens, perf_counter() - began
 
-    return step
+
+def speed(steps: range) -> float:
+    tokens, seconds = map(sum, zip(*map(Stepper.current.step, steps), strict=True))
+    return tokens / seconds
 
 
 def processor() -> str:
@@ -58,58 +91,46 @@ def processor() -> str:
     return next(names, platform.machine())
 
 
+def ratio(own: list[float], peers: list[list[float]]) -> str:
+    """To the fastest peer: the median over rounds, and the range."""
+    ratios = [mine / theirs for mine, theirs in zip(own, max(peers, key=median), strict=True)]
+    return f"{median(ratios):.1f}x ({min(ratios):.1f} to {max(ratios):.1f})"
+
+
 def main() -> None:
     shipped = yaml.safe_load(configs.find("pretrain").read_text())["data"]["batch_tokens"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", default="swda:train")
     parser.add_argument("--batch-tokens", type=int, default=shipped)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--steps", type=int, default=4, help="in each round")
+    parser.add_argument("--steps", type=int, default=2, help="in each round")
     options = parser.parse_args()
-    keep_freed_memory()
-    torch.manual_seed(0)
 
-    data = DialogueData(options.data, role_field="speaker")
-    heads = {"word": WordHead(), "role": RoleHead(), "sentence": SentenceHead()}
-    network = assemble(RoleAware(), heads, data, None)
-    data.serve(network.recipe)
-    mix, tokenizer = data.mixes["train"], network.recipe.tokenizer
-    orders = mix.orders(options.batch_tokens, (0,), shuffle=True, rank=0, ranks=1)
-    timed = options.rounds * options.steps
-    batches = [mix.batch(order, list(heads)) for order in orders[: timed + WARM_STEPS]]
-    padded = [Padded.of(batch, tokenizer.start, tokenizer.end) for batch in batches]
-    torch.testing.assert_close(
-        Usual(network, packed=True).eval()(padded[0]), loss_of(network.eval(), batches[0])
-    )
+    contenders = [
+        Contender(f, False, keeps) for keeps in (False, True) for f in ("padded", "packed")
+    ]
+    contenders += [Contender("ours", bf16, True) for bf16 in sorted({False, has_bf16("cpu")})]
+    timed, processes = options.rounds * options.steps, {}
+    for contender in contenders:
+        settings = contender, options.data, options.batch_tokens
+        processes[contender] = ProcessPoolExecutor(1, get_context("spawn"), Stepper, settings)
+        warm = 60 if contender.bf16 else 2  # bf16 compiles a kernel for each shape that it meets
+        processes[contender].submit(speed, range(timed, timed + warm)).result()
 
-    network.train()
-    contenders = {
-        "usual, padded, fp32": (stepper(Usual(network, False), Usual.__call__, False), padded, 2),
-        "usual, packed, fp32": (stepper(Usual(network, True), Usual.__call__, False), padded, 2),
-        "ours, fp32": (stepper(deepcopy(network), loss_of, False), batches, 2),
-    }
-    if has_bf16("cpu"):
-        contenders["ours, bf16"] = stepper(deepcopy(network), loss_of, True), batches, WARM_STEPS
-    for step, inputs, warm in contenders.values():
-        for batch in inputs[timed : timed + warm]:
-            step(batch)
-
-    speeds: dict[str, list[float]] = {name: [] for name in contenders}
+    speeds: dict[Contender, list[float]] = {contender: [] for contender in contenders}
     for first in range(0, timed, options.steps):
-        chosen = slice(first, first + options.steps)
-        tokens = sum(len(batch.inputs.tokens) for batch in batches[chosen])
-        for name, (step, inputs, _) in contenders.items():
-            speeds[name].append(tokens / sum(map(step, inputs[chosen])))
+        for contender, process in processes.items():
+            steps = range(first, first + options.steps)
+            speeds[contender].append(process.submit(speed, steps).result())
 
-    baseline = max((speeds[name] for name in speeds if name.startswith("usual")), key=median)
-    rows = []
-    for name, speed in speeds.items():
-        ratios = [ours / theirs for ours, theirs in zip(speed, baseline, strict=True)]
-        spread = f"{min(ratios):.1f} to {max(ratios):.1f}"
-        rows.append([name, f"{median(speed):,.0f}", f"{median(ratios):.1f}x", spread])
+    peers = [
+        [speeds[c] for c in contenders if c.form != "ours" and c.keeps_memory == keeps]
+        for keeps in (False, True)
+    ]
+    rows = [[c, f"{median(s):,.0f}", *(ratio(s, p) for p in peers)] for c, s in speeds.items()]
     print(f"{processor()}, {torch.get_num_threads()} threads, torch {torch.__version__}")
     print(f"{options.data}, {options.batch_tokens:,} real tokens a step, {timed} steps each")
-    columns = ["", "real tokens/s", "ratio", "over rounds"]
+    columns = ["", "real tokens/s", "to usual", "to usual with our allocator setting"]
     terminal.console(stderr=False).print(terminal.table(columns, rows))
 
 

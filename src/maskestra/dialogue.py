@@ -19,7 +19,7 @@ def label_key(label: Label) -> str:
     """What makes two labels or roles one: case, surrounding space and JSON type do not count."""
     if isinstance(label, float) and label.is_integer():
         label = int(label)
-    return unicodedata.normalize("NFC", str(label).strip().casefold())
+    return unicodedata.normalize("NFKC", str(label)).strip().casefold()
 
 
 def labels_in(value: Any) -> list[Label] | None:

@@ -40,10 +40,11 @@ def read(tmp_path):
         CLEAN.replace("dialogue_id,speaker,text,label", "Conversation ID, SPEAKER ,Text,Label"),
         CLEAN.replace("NA,", "NA,N/A"),
         CLEAN.replace("NA,", "NA"),
+        CLEAN.replace("a,Bo", "ａ,Bo"),
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("\nb", "\ndialogue_id,speaker,text,label\nb"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_table_as_people_save_it_reads_like_a_clean_one(read, text):
     assert read(text) == EXPECTED
@@ -85,8 +86,11 @@ def test_a_table_without_a_dialogue_column_is_one_dialogue_and_says_so(read, cap
         ("turn,text\n1,a\n2,b\n1,c\n", "line 4: turn 1 is also on line 2"),
         ("call,text,text\na,b,c\n", "line 1: two columns"),
         ("call,text\n", "no dialogues"),
+        ("call,text,label\na,one,x\na,two, three,\n", "line 3: the row has 4 cells"),
+        ("call,text,label\na,one, two,\na,three,x\n", "line 2: the row has 4 cells"),
+        ("call,text\na,one\nA,two\n", "line 3: .* letter case from that of line 2"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_bad_table_gets_one_message_with_its_line(read, text, message):
     with pytest.raises(InputError, match=f"calls.csv.*{message}"):

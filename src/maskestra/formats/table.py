@@ -2,12 +2,12 @@
 
 import csv
 import logging
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from math import isfinite
 from pathlib import Path
+from unicodedata import normalize
 
 from maskestra.dialogue import Dialogue, Utterance, label_key
 from maskestra.errors import InputError
@@ -39,18 +39,21 @@ def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
         )
 
     missing = {label_key(marker) for marker in reading.missing}
-    dialogues: dict[str, list[tuple[int, Utterance]]] = defaultdict(list)
-    for number, row in rows:
-        if row == cells:  # tables pasted one below another
-            continue
-        where = f"{path}, line {number}"
-        row = _fitted(row, header, where)
+    dialogues: dict[str, tuple[str, list[tuple[int, Utterance]]]] = {}
+    rows = (row for row in rows if row[1] != cells)  # tables pasted together repeat the header
+    for number, row in _fitted(rows, header, path):
         name = row[header.places["dialogue"]].strip() if "dialogue" in header.places else path.stem
         if not name:
-            raise InputError(f"{where}: the row names no dialogue. Fill in its id.")
-        dialogues[name].append((number, _utterance(row, header, missing)))
+            raise InputError(f"{path}, line {number}: the row names no dialogue. Fill in its id.")
+        first_name, numbered = dialogues.setdefault(label_key(name), (name, []))
+        if name != first_name and normalize("NFKC", name) != normalize("NFKC", first_name):
+            raise InputError(
+                f'{path}, line {number}: the dialogue "{name:.60}" differs only in letter case '
+                f"from that of line {numbered[0][0]}. Make the ids the same, or clearly different."
+            )
+        numbered.append((number, _utterance(row, header, missing)))
 
-    for name, numbered in dialogues.items():
+    for name, numbered in dialogues.values():
         if "turn" in header.places:
             numbered = _in_turn_order(numbered, path)
         dialogue = Dialogue(id=name, utterances=[utterance for _, utterance in numbered])
@@ -99,15 +102,27 @@ def _rows(text: Iterable[str], separator: str, skipped: int, path: Path) -> Iter
         ) from None
 
 
-def _fitted(row: list[str], header: Header, where: str) -> list[str]:
-    """The row at the header's width. Some programs leave out empty cells at the end."""
-    width = len(header.names)
-    if any(cell.strip() for cell in row[width:]) or len(row) <= header.places["text"]:
+def _fitted(rows: Iterable[Row], header: Header, path: Path) -> Iterator[Row]:
+    """The rows at the header's width.
+
+    Some programs leave out empty cells at the end, and some end every row with a separator. One
+    row that is wider than the rest has a separator in its text, even if its last cell is empty.
+    """
+    width, first = len(header.names), None
+    for number, cells in rows:
+        first = first or (number, cells)
+        if len(cells) < len(first[1]) > width:
+            number, cells = first
+        elif (
+            header.places["text"] < len(cells) <= max(width, len(first[1]))
+            and not "".join(cells[width:]).strip()
+        ):
+            yield number, cells + [""] * (width - len(cells))
+            continue
         raise InputError(
-            f"{where}: the row has {len(row)} cells and the header {width}. "
+            f"{path}, line {number}: the row has {len(cells)} cells and the header {width}. "
             "A cell that holds a separator or a line break must be in double quotes."
         )
-    return row + [""] * (width - len(row))
 
 
 def _utterance(row: list[str], header: Header, missing: set[str]) -> Utterance:
