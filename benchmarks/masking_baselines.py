@@ -18,7 +18,7 @@ from maskestra.data.batch import Targets
 from maskestra.data.mix import Mix
 from maskestra.data.tokenizer import Tokenizer
 from maskestra.model.folder import load_model
-from maskestra.scoring import bleu, labels
+from maskestra.scoring import labels, texts
 from maskestra.training.datamodule import VALIDATION_SEED, DialogueData
 
 
@@ -57,7 +57,7 @@ def main() -> None:
             figures = head.metrics(labels.tally(val, [[commonest]] * len(val)))
         elif name == "sentence":
             guesses = [Counter(train).most_common(1)[0][0]] * len(val)
-            figures = head.metrics(bleu.tally(val, guesses))
+            figures = head.metrics(texts.bleu_tally(val, guesses))
         else:
             figures = {"accuracy": val.count(Counter(train).most_common(1)[0][0]) / len(val)}
         baselines |= {f"val/{name}/{metric}": x for metric, x in figures.items()}

@@ -56,7 +56,7 @@ class Stepper:
         self.orders = self.mix.orders(batch_tokens, (0,), shuffle=True, rank=0, ranks=1)
         ours = contender.form == "ours"
         self.model = self.network if ours else Usual(self.network, contender.form == "packed")
-        self.optimizer = adamw(self.model, 5e-4, 0.01)
+        self.optimizer = adamw(self.model, 5e-4, 0.01, {})
         Stepper.current = self
 
     def loss(self, batch: Batch | Padded) -> Tensor:

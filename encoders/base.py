@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from torch import Tensor, nn
 
@@ -10,6 +11,7 @@ from maskestra.data.schema import Schema
 from maskestra.data.tokenizer import Tokenizer
 from maskestra.layers.component import Component
 from maskestra.layers.decoder import Decoder
+from maskestra.layers.embedding import WordOutput
 from maskestra.layers.knowledge import KnowledgeLayer
 
 
@@ -26,6 +28,10 @@ class Encoded:
 
 class Encoder(Component):
     """Reads a batch, and supplies whatever depends on its vocabulary."""
+
+    crf: ClassVar[bool] = False  # whether a tag head chains its labels by default
+    learns_tokenizer: ClassVar[bool] = True  # if so, with our special tokens; and it is cached
+    tokenizer_settings: ClassVar[tuple[str, ...]] = ()  # the settings that decide its tokenizer
 
     @property
     def width(self) -> int:
@@ -49,11 +55,15 @@ class Encoder(Component):
 
     def word_output(self, width: int) -> nn.Module:
         """A new layer from states of this width to logits over the vocabulary."""
+        return WordOutput(width, self.word_embedding())
+
+    def decoder(self) -> Decoder:
+        """A decoder that writes from this encoder's states."""
         raise NotImplementedError
 
-    def decoder(self, width: int) -> Decoder:
-        """A new decoder that writes from states of this width."""
-        raise NotImplementedError
+    def rates(self) -> dict[Tensor, float]:
+        """The weights that have a learning rate of their own."""
+        return {}
 
     def add_knowledge(self) -> None:
         """Called after `build` if some head reads references."""

@@ -7,9 +7,10 @@ from torch import nn
 from maskestra.data.schema import Schema
 from maskestra.data.tokenizer import Tokenizer
 from maskestra.encoders.base import Encoder
-from maskestra.layers.decoder import Decoder, LSTMDecoder
+from maskestra.layers.decoder import Decoder
 from maskestra.layers.dropout import Dropout
-from maskestra.layers.embedding import Embedding, WordOutput
+from maskestra.layers.embedding import Embedding
+from maskestra.layers.lstm_decoder import LSTMDecoder
 
 
 class Recurrent(Encoder, abstract=True):
@@ -29,10 +30,12 @@ class Recurrent(Encoder, abstract=True):
     hidden: int = 256
     dropout: float = 0.1
 
+    tokenizer_settings = ("vocabulary", "lowercase")
+
     def __post_init__(self) -> None:
         super().__post_init__()
-        for size in ("vocabulary", "embedding", "hidden"):
-            self.require(size, getattr(self, size) > 0, "positive")
+        for name, value in self.settings().items():
+            self.require(name, type(value) is not int or value > 0 or name == "dropout", "positive")
         self.require("dropout", 0 <= self.dropout < 1, "at least 0 and under 1")
 
     @property
@@ -50,8 +53,5 @@ class Recurrent(Encoder, abstract=True):
     def word_embedding(self) -> nn.Embedding:
         return self.words
 
-    def word_output(self, width: int) -> nn.Module:
-        return WordOutput(width, self.words)
-
-    def decoder(self, width: int) -> Decoder:
-        return LSTMDecoder(self.tokenizer, self.words, width, self.hidden, self.dropout)
+    def decoder(self) -> Decoder:
+        return LSTMDecoder(self.tokenizer, self.words, self.width, self.hidden, self.dropout)

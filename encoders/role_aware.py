@@ -8,9 +8,9 @@ from maskestra.data.schema import Schema
 from maskestra.data.tokenizer import Tokenizer
 from maskestra.encoders.base import Encoded
 from maskestra.encoders.recurrent import Recurrent
-from maskestra.layers.attention import AttentionPooling
 from maskestra.layers.embedding import RoleEmbedding
-from maskestra.layers.lstm import LSTM
+from maskestra.layers.pooling import AttentionPooling
+from maskestra.layers.rnn import LSTM
 from maskestra.layers.transformer import TransformerBlock
 
 
@@ -31,8 +31,6 @@ class RoleAware(Recurrent):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for size in ("role_embedding", "attention_heads", "feedforward"):
-            self.require(size, getattr(self, size) > 0, "positive")
         divides = self.width % self.attention_heads == 0
         self.require("attention_heads", divides, f"a divisor of twice hidden ({self.width})")
 

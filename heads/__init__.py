@@ -4,7 +4,17 @@ from maskestra.heads.base import Head, Loss
 from maskestra.heads.reference import ReferenceHead
 from maskestra.heads.role import RoleHead
 from maskestra.heads.sentence import SentenceHead
+from maskestra.heads.summary import SummaryHead
 from maskestra.heads.tag import TagHead
 from maskestra.heads.word import WordHead
 
-__all__ = ["Head", "Loss", "ReferenceHead", "RoleHead", "SentenceHead", "TagHead", "WordHead"]
+__all__ = [
+    "Head",
+    "Loss",
+    "ReferenceHead",
+    "RoleHead",
+    "SentenceHead",
+    "SummaryHead",
+    "TagHead",
+    "WordHead",
+]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -75,9 +76,16 @@ class Head(Component):
         """(targets, ...): what `annotate` needs."""
         raise NotImplementedError
 
-    def annotate(self, dialogue: Dialogue, scores: Tensor, probabilities: bool) -> None:
-        """Add predictions, given the scores of all the dialogue's windows, in order."""
+    def annotate(
+        self, dialogue: Dialogue, places: list[int], scores: Tensor, probabilities: bool
+    ) -> None:
+        """Add predictions, given the scores from all its windows. `places` numbers the utterance
+        that each row is for; for a head of whole dialogues it is [0]."""
         raise NotImplementedError
+
+    def borrows(self, saved: Mapping[str, Head]) -> tuple[str, str] | None:
+        """The name of a saved head, and the layer of it that this one can start from."""
+        return None
 
     def context_width(self, encoder: Encoder) -> int:
         return encoder.width * (1 + self.use_references)

@@ -12,9 +12,9 @@ from maskestra.data.task import Request, Task, indexed
 from maskestra.dialogue import Dialogue
 from maskestra.encoders import Encoded, Encoder
 from maskestra.heads.base import Head, Loss
-from maskestra.layers.attention import AttentionPooling
-from maskestra.layers.linear import Classifier, Linear
+from maskestra.layers.linear import Classifier
 from maskestra.layers.losses import set_losses
+from maskestra.layers.pooling import DialoguePooling
 from maskestra.scoring import Tally, labels, share
 
 
@@ -47,15 +47,14 @@ class ReferenceHead(Head):
 
     def build(self, encoder: Encoder, schema: Schema) -> None:
         self.ids = schema[REFERENCES].names
-        self.pooling = AttentionPooling(encoder.width)
-        self.hidden = nn.Sequential(Linear(encoder.width, encoder.width), nn.GELU())
+        self.pooling = DialoguePooling(encoder.width)
         self.classifier = Classifier(encoder.width, self.ids)
         # Few references apply to any one dialogue: start from that, not from even odds.
         self.classifier.bias.data -= np.log(len(self.ids))
 
     def scores(self, encoded: Encoded, targets: Targets) -> Tensor:
-        pooled = self.pooling(encoded.in_context, encoded.inputs.examples)[targets.index]
-        return self.classifier(self.hidden(pooled))  # (dialogues, references)
+        pooled = self.pooling(encoded.tokens, encoded.in_context, encoded.inputs)[targets.index]
+        return self.classifier(nn.functional.gelu(pooled))  # (dialogues, references)
 
     def loss(self, encoded: Encoded, targets: Targets) -> Loss:
         return Loss.summed(set_losses(self.scores(encoded, targets), targets.value))
@@ -75,7 +74,9 @@ class ReferenceHead(Head):
     def per_label(self, tally: Tally) -> dict[str, dict[str, Any]]:
         return labels.per_label(tally)
 
-    def annotate(self, dialogue: Dialogue, scores: Tensor, probabilities: bool) -> None:
+    def annotate(
+        self, dialogue: Dialogue, places: list[int], scores: Tensor, probabilities: bool
+    ) -> None:
         chances = dict(zip(self.ids, scores[0].sigmoid().tolist(), strict=True))
         ranked = sorted(chances.items(), key=lambda item: -item[1])
         cited = [{"id": id, "probability": chance} for id, chance in ranked if chance > 0.5]

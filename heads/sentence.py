@@ -2,18 +2,17 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
+from torch import Tensor
 
 from maskestra.data.batch import Targets
 from maskestra.data.example import Example
 from maskestra.data.outline import Outline
 from maskestra.data.ragged import Array
-from maskestra.data.schema import Schema
 from maskestra.data.task import Request, Task
-from maskestra.encoders import Encoded, Encoder
-from maskestra.heads.base import Head, Loss
-from maskestra.layers.decoder import Prompts
-from maskestra.layers.losses import token_losses
-from maskestra.scoring import Tally, bleu
+from maskestra.encoders import Encoded
+from maskestra.heads.writing import WritingHead
+from maskestra.layers.search import beam_search
+from maskestra.scoring import Tally, texts
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class HideUtterance(Task):
         return Request(hide_utterances=chosen, index=chosen, value=tokens[None].astype(np.int64))
 
 
-class SentenceHead(Head):
+class SentenceHead(WritingHead):
     """Hide one utterance of each dialogue, and write it again.
 
     Args:
@@ -49,25 +48,12 @@ class SentenceHead(Head):
         self.require("most_tokens", self.most_tokens > 0, "positive")
         return HideUtterance()
 
-    def build(self, encoder: Encoder, schema: Schema) -> None:
-        self.decoder = encoder.decoder(self.context_width(encoder))
-        self.tokenizer = encoder.tokenizer
-
-    def prompts(self, encoded: Encoded, targets: Targets) -> Prompts:
-        utterances, by_text = encoded.inputs.examples.select(targets.example)
-        seed = self.context(encoded, targets.index)
-        return Prompts(seed, self.context(encoded, utterances), by_text)
-
-    def loss(self, encoded: Encoded, targets: Targets) -> Loss:
-        prompts = self.prompts(encoded, targets)
-        return Loss.summed(
-            token_losses(*self.decoder.teach(prompts, targets.value, targets.filled))
-        )
+    def seed(self, encoded: Encoded, utterances: Tensor, targets: Targets) -> Tensor:
+        return utterances.index_select(0, targets.index)
 
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        written = self.decoder.generate(self.prompts(encoded, targets), self.most_tokens)
-        true = [row[:n] for row, n in zip(targets.value.tolist(), targets.filled, strict=True)]
-        return bleu.tally(self.tokenizer.decode(true), self.tokenizer.decode(written))
+        written = beam_search(self.decoder, self.prompts(encoded, targets), 1, self.most_tokens)
+        return texts.bleu_tally(self.texts(targets.value), self.texts(written))
 
     def metrics(self, tally: Tally) -> dict[str, float]:
-        return {"bleu4": bleu.bleu(tally)}
+        return {"bleu4": texts.bleu(tally)}

@@ -1,5 +1,6 @@
 import dataclasses
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -9,14 +10,18 @@ from torch.nn.functional import cross_entropy
 
 from maskestra.data.batch import Targets
 from maskestra.data.example import Example
+from maskestra.data.ragged import Array, Ragged
 from maskestra.data.schema import ABSENT, Field, Schema
-from maskestra.data.task import Request, Task, indexed
+from maskestra.data.task import Request, Scope, Task, indexed
 from maskestra.dialogue import Dialogue
 from maskestra.encoders import Encoded, Encoder
+from maskestra.errors import InputError
 from maskestra.heads.base import Head, Loss
+from maskestra.layers.crf import CRF
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.linear import Classifier
 from maskestra.layers.losses import set_losses
+from maskestra.layers.pooling import DialoguePooling, landmarks
 from maskestra.scoring import Tally, labels
 
 
@@ -27,70 +32,116 @@ class Tag(Task):
     supervised = True
 
     @property
+    def scope(self) -> Scope:  # type: ignore[override]
+        return self.field.level
+
+    @property
     def fields(self) -> tuple[Field, ...]:
         return (self.field,)
 
     def margin(self, window: int) -> int:
         return window // 8
 
+    def ask(self, example: Example) -> Request:
+        index = super().ask(example).index
+        if self.field.roles:
+            wanted = {example.schema.roles.index(role) for role in self.field.roles} - {ABSENT}
+            index = index[np.isin(example.roles[index], list(wanted))]
+        return Request(index=index)
+
     def choose(self, example: Example, rng: Generator) -> Request:
-        given = example.labels[self.field]
-        index = [number for number in example.owned.tolist() if given[number] is not None]
-        gold = [given[number] for number in index]
-        value = indexed(gold, example.schema[self.field])
-        return Request(index=np.array(index, np.int64), value=value, gold=gold)
+        """Unlabelled utterances stay among labelled ones, since a CRF's chain runs through them."""
+        index = self.ask(example).index
+        gold = [example.labels[self.field][number] for number in index.tolist()]
+        if all(given is None for given in gold):
+            return Request()
+        value = indexed([given or [] for given in gold], example.schema[self.field])
+        return Request(index=index, value=value, gold=gold)
 
 
 class TagHead(Head):
-    """Give each utterance one label, or several if the training data has lists.
+    """Give each utterance, or each dialogue, one label; several if the training data has lists.
 
     Args:
-        field: The key of the utterance that holds its label.
-        own_state: Whether to read the utterance's own state beside its state in context.
+        field: The key that holds the label.
+        level: What is tagged.
+        roles: Tag only the utterances of these roles. By default, all.
+        crf: Whether labels form a chain. By default, as the encoder declares, where it applies.
+        own_state: Whether to read the utterance's own states beside its state in context.
         dropout: The share of those states that is dropped in training.
     """
 
     field: str = "label"
+    level: Literal["utterance", "dialogue"] = "utterance"
+    roles: Sequence[str] = ()
+    crf: bool | None = None
     own_state: bool = True
     dropout: float = 0.3
 
     predicts = True
 
     @property
-    def task(self) -> Task:
+    def task(self) -> Tag:
         self.require("dropout", 0 <= self.dropout < 1, "at least 0 and under 1")
-        return Tag(Field(self.field))
+        if self.level == "dialogue":
+            self.require("roles", not self.roles, "empty for whole dialogues")
+            self.require("field", self.field not in ("summary", "references", "links"), "your own")
+        return Tag(Field(self.field, self.level, tuple(self.roles)))
 
     def build(self, encoder: Encoder, schema: Schema) -> None:
-        self.labels = schema[Field(self.field)]
-        width = self.context_width(encoder) + encoder.width * self.own_state
+        if unknown := [role for role in self.roles if schema.roles.index(role) == ABSENT]:
+            raise InputError(f"TagHead: no training utterance has the role {unknown[0]}.")
+        self.labels = schema[self.task.field]
+        width = self.context_width(encoder)
+        if self.level == "dialogue":
+            self.pooling = DialoguePooling(encoder.width)
+        elif self.own_state:
+            width += 4 * encoder.width
         self.drop = Dropout(self.dropout)
         self.classifier = Classifier(width, self.labels.names)
+        chains = self.level == "utterance" and not self.labels.several
+        self.require("crf", chains or not self.crf, "off, unless each utterance has one label")
+        wanted = encoder.crf if self.crf is None else self.crf
+        self.chain = CRF(len(self.labels), self.classifier.rows) if chains and wanted else None
 
     def scores(self, encoded: Encoded, targets: Targets) -> Tensor:
-        states = self.context(encoded, targets.index)
-        if self.own_state:  # pretraining fills the state in context with the topic
-            states = torch.cat([states, encoded.own.index_select(0, targets.index)], 1)
-        return self.classifier(self.drop(states))  # (utterances, labels)
+        if self.level == "dialogue":
+            utterances = [s for s in (encoded.in_context, encoded.knowledge) if s is not None]
+            pooled = [self.pooling(encoded.tokens, s, encoded.inputs) for s in utterances]
+            states = torch.cat(pooled, 1)[targets.index]
+        else:
+            states = self.context(encoded, targets.index)
+            if self.own_state:  # pretraining fills the state in context with the topic
+                own = [encoded.own, *landmarks(encoded.tokens, encoded.inputs.utterances)]
+                states = torch.cat([states, *(s.index_select(0, targets.index) for s in own)], 1)
+        return self.classifier(self.drop(states))  # (targets, labels)
 
     def loss(self, encoded: Encoded, targets: Targets) -> Loss:
         logits = self.scores(encoded, targets)
         if self.labels.several:
-            return Loss.summed(set_losses(logits, targets.value))
-        label = targets.value.amax(1)  # ABSENT if it was not seen in training
-        total = cross_entropy(logits, label, ignore_index=ABSENT, reduction="sum")
+            given = np.flatnonzero([gold is not None for gold in targets.gold])
+            return Loss.summed(set_losses(logits, targets.value)[torch.from_numpy(given)])
+        label = targets.value.amax(1)  # ABSENT if there is none, or none that training had
+        if self.chain is None:
+            total = cross_entropy(logits, label, ignore_index=ABSENT, reduction="sum")
+        else:
+            total = self.chain.loss(logits, label, _chains(targets.example, logits))
         return Loss(total, int(np.count_nonzero(targets.filled)))
 
-    def decode(self, logits: Tensor) -> list[list[int]]:
-        """Each utterance's labels, likeliest first."""
-        if not self.labels.several:
-            return logits.argmax(1, keepdim=True).tolist()
-        ranked, counts = logits.argsort(1, descending=True).tolist(), (logits > 0).sum(1).tolist()
-        return [row[:count] for row, count in zip(ranked, counts, strict=True)]
+    def decode(self, logits: Tensor, chains: Ragged) -> list[list[int]]:
+        """Each target's labels, likeliest first."""
+        if self.labels.several:
+            ranked, counts = logits.argsort(1, descending=True), (logits > 0).sum(1).tolist()
+            return [row[:count] for row, count in zip(ranked.tolist(), counts, strict=True)]
+        best = logits.argmax(1) if self.chain is None else self.chain.decode(logits, chains)
+        return best[:, None].tolist()
 
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        chosen = self.decode(self.scores(encoded, targets))
-        return labels.tally(targets.gold, ([self.labels.names[i] for i in row] for row in chosen))
+        logits = self.scores(encoded, targets)
+        chosen = self.decode(logits, _chains(targets.example, logits))
+        given = [number for number, gold in enumerate(targets.gold) if gold is not None]
+        guesses = ([self.labels.names[i] for i in chosen[number]] for number in given)
+        return labels.tally((targets.gold[number] for number in given), guesses)
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         return labels.tag_metrics(tally)
@@ -98,11 +149,18 @@ class TagHead(Head):
     def per_label(self, tally: Tally) -> dict[str, dict[str, Any]]:
         return labels.per_label(tally)
 
-    def annotate(self, dialogue: Dialogue, scores: Tensor, probabilities: bool) -> None:
+    def annotate(
+        self, dialogue: Dialogue, places: list[int], scores: Tensor, probabilities: bool
+    ) -> None:
         names, several = self.labels.names, self.labels.several
-        chances = (scores.sigmoid() if several else scores.softmax(1)).tolist()
-        for utterance, chosen, row in zip(
-            dialogue.utterances, self.decode(scores), chances, strict=True
+        whole = Ragged([len(scores)], scores.device)
+        if self.chain is not None:
+            chances = self.chain.marginals(scores, whole)
+        else:
+            chances = scores.sigmoid() if several else scores.softmax(1)
+        items = dialogue.utterances if self.level == "utterance" else [dialogue]
+        for place, chosen, row in zip(
+            places, self.decode(scores, whole), chances.tolist(), strict=True
         ):
             values, sure = [names[i] for i in chosen], [row[i] for i in chosen]
             prediction: dict[str, Any] = {
@@ -111,4 +169,8 @@ class TagHead(Head):
             }
             if probabilities:
                 prediction["probabilities"] = dict(zip(map(str, names), row, strict=True))
-            utterance.add_prediction(self.field, prediction)
+            items[place].add_prediction(self.field, prediction)
+
+
+def _chains(example: Array, logits: Tensor) -> Ragged:
+    return Ragged(np.unique(example, return_counts=True)[1], logits.device)

@@ -1,5 +1,6 @@
 import logging
 import os
+from functools import cache
 
 import pytest
 import torch
@@ -27,12 +28,20 @@ def notes_are_captured(caplog):
 def fit(private_cache):
     """Runs `maskestra fit` on a tiny network in fp32, and returns the run's folder."""
 
-    def run(config, out, *flags, epochs=1):
-        common = [*TINY_FLAGS, f"--trainer.max_epochs={epochs}", f"--out={out}"]
+    def run(config, out, *flags, epochs=1, tiny=True):
+        common = [*TINY_FLAGS * tiny, f"--trainer.max_epochs={epochs}", f"--out={out}"]
         cli.run(["fit", "--config", str(config), *common, *map(str, flags)])
         return out
 
     return run
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory):
+    """The folder of a tiny Hugging Face checkpoint of some kind."""
+    from checkpoints import make_checkpoint
+
+    return cache(lambda kind: make_checkpoint(kind, tmp_path_factory.mktemp(kind)))
 
 
 @pytest.fixture(scope="session")

@@ -39,19 +39,19 @@ def all_heads():
     return heads | {"reference": ReferenceHead(), "tag": TagHead()}
 
 
-def network_for(dialogues, heads=None, references=None, window=64, seed=0):
+def network_for(dialogues, heads=None, references=None, window=64, encoder=None):
     """An untrained network in evaluation mode."""
-    torch.manual_seed(seed)
-    utterances = [u for dialogue in dialogues for u in dialogue["utterances"]]
-    labels = {
-        "utterance.label": Labels.of((u.get("label"), 1) for u in utterances),
-        "dialogue.references": Labels.of((d.get("references"), 1) for d in dialogues),
-    }
-    schema = Schema(Labels.of((u.get("role"), 1) for u in utterances), labels, window=window)
-    encoder = RoleAware(**TINY)
-    tokenizer = encoder.make_tokenizer([u["text"] for u in utterances] * 2)
+    torch.manual_seed(0)
+    heads, encoder = heads or all_heads(), encoder or RoleAware(**TINY)
+    items = {"dialogue": dialogues, "utterance": [u for d in dialogues for u in d["utterances"]]}
+    fields = {field for head in heads.values() for field in head.task.fields if field.closed}
+    labels = {str(f): Labels.of((item.get(f.name), 1) for item in items[f.level]) for f in fields}
+    schema = Schema(
+        Labels.of((u.get("role"), 1) for u in items["utterance"]), labels, window=window
+    )
+    texts = [u["text"] for u in items["utterance"]] + [d.get("summary", "") for d in dialogues]
     references = articles() if references is None else references
-    return Network(encoder, heads or all_heads(), schema, tokenizer, references).eval()
+    return Network(encoder, heads, schema, encoder.make_tokenizer(texts * 2), references).eval()
 
 
 def corpus_of(network, dialogues):

@@ -7,7 +7,17 @@ import pytest
 
 import maskestra
 
-ORDER = ["errors", "files", "terminal", "dialogue", "configs", "formats", "corpora", "scoring"]
+ORDER = [
+    "errors",
+    "files",
+    "scripts",
+    "terminal",
+    "dialogue",
+    "configs",
+    "formats",
+    "corpora",
+    "scoring",
+]
 ORDER += ["data", "layers", "encoders", "heads", "model", "training", "cli"]
 PACKAGE = Path(__file__).parents[1] / "src" / "maskestra"
 
@@ -38,7 +48,7 @@ def test_imports_point_up(part):
     ("modules", "unwanted"),
     [
         ("cli.convert cli.score cli.show cli.corpus cli.config cli.predict", "torch numpy"),
-        ("model.predictor", "pytorch_lightning torchmetrics sacrebleu"),
+        ("model.predictor", "pytorch_lightning torchmetrics sacrebleu rouge_score transformers"),
     ],
 )
 def test_slow_libraries_load_only_where_they_are_needed(modules, unwanted):

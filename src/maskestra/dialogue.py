@@ -104,6 +104,16 @@ class Dialogue(_Annotated):
     def links(self) -> list[Link] | None:
         return self.get("links")
 
+    def value(self, field: str) -> Any:
+        """A label or summary of the whole dialogue. A table gives it on one of its rows or more."""
+        if self.get(field) is not None or field == "references":
+            return self.get(field)
+        values = [u[field] for u in self.utterances if labels_in(u.get(field)) is not None]
+        if len({frozenset(map(label_key, labels_in(value) or [])) for value in values}) > 1:
+            found = listed(dict.fromkeys(map(str, values)), 3)
+            raise InputError(f"it is one for the whole dialogue, but its utterances have {found}")
+        return values[0] if values else None
+
     @classmethod
     def parse(cls, raw: object, origin: str) -> Dialogue:
         """Check a plain object, and return it as a dialogue with utterances of its own."""

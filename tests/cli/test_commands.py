@@ -45,17 +45,19 @@ def test_an_output_never_replaces_an_input_and_is_whole_or_absent(tmp_path, caps
 def test_show_keeps_text_as_text_and_marks_disagreements(tmp_path, capsys):
     predicted = {"act": {"value": "ask", "probability": 0.75}}
     utterance = {"text": "[red]hi[/x] \x1b[2J:smile:", "act": "tell", "predicted": predicted}
-    (tmp_path / "a.jsonl").write_text(json.dumps({"utterances": [utterance]}))
+    whole = {"summary": "A greeting.", "references": [{"id": "law-1", "probability": 0.5}]}
+    (tmp_path / "a.jsonl").write_text(json.dumps({"utterances": [utterance], "predicted": whole}))
     shown = run(capsys, "show", tmp_path / "a.jsonl")
     assert "[red]hi[/x]  [2J:smile:" in shown
     assert "ask 0.75 (gold: tell)" in shown
+    assert "summary: A greeting.\nreferences: law-1 0.50" in shown
 
 
 def test_lists_name_every_corpus_with_its_terms_and_every_config(capsys):
     listing = run(capsys, "corpus", "list")
     assert all(entry.terms in listing and entry.makers in listing for entry in CATALOGUE.values())
     names = [line.split()[0] for line in run(capsys, "config", "list").splitlines()]
-    assert names[:2] == ["pretrain", "tag"]
+    assert names[:3] == ["pretrain", "summarize", "tag"]
     assert run(capsys, "config", "show", "tag") == configs.find("tag").read_text()
 
 

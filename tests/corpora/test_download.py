@@ -9,8 +9,9 @@ import pytest
 import maskestra
 from maskestra import InputError
 from maskestra.corpora import download
+from maskestra.corpora.splits import SPLITS
 
-FILES = {f"swda_data/{s}/{s}1.txt": f"A|Hello {s}.|fp\nB|Hi.|fp\n" for s in download.SPLITS}
+FILES = {f"swda_data/{s}/{s}1.txt": f"A|Hello {s}.|fp\nB|Hi.|fp\n" for s in SPLITS}
 EXPECTED = [
     {"speaker": "A", "text": "Hello val.", "act": "fp"},
     {"speaker": "B", "text": "Hi.", "act": "fp"},

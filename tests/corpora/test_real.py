@@ -23,6 +23,7 @@ def splits(name):
         ("swda", [1115, 21, 19], 199_740, 41),
         ("mrda", [51, 12, 12], 108_202, 5),
         ("babi", [6618, 5500, 11117], 350_804, 0),
+        ("ami", [98, 20, 20], 109_961, 15),
         ("dialsum", [7024, 400, 400], 73_168, 15),
     ],
 )
@@ -44,6 +45,33 @@ def test_sgd_cites_services_that_have_texts_and_can_be_held_out_by_id():
     assert len(val) / len(train) == pytest.approx(1 / 8, abs=0.01)
     several = [len(u["act"]) > 1 for dialogue in val for u in dialogue.utterances]
     assert sum(several) / len(several) == pytest.approx(0.25, abs=0.05)
+
+
+def test_ami_has_four_roles_in_order_of_time_and_a_summary_each():
+    for dialogue in maskestra.read("ami:val"):
+        starts = [utterance["start"] for utterance in dialogue.utterances]
+        assert starts == sorted(starts)
+        assert len({utterance.role for utterance in dialogue.utterances}) == 4
+        assert len(dialogue.summary.split()) > 20
+
+
+def test_scotus_is_split_by_case_and_knows_advocates_who_became_justices():
+    found = splits("scotus")
+    cases = [{dialogue["case"] for dialogue in split} for split in found]
+    assert sum(map(len, cases)) == len(set.union(*cases))
+    dialogues = [dialogue for split in found for dialogue in split]
+    kagan = {
+        (dialogue["case"] < "2010", u.role == "justice")
+        for dialogue in dialogues
+        for u in dialogue.utterances
+        if u.speaker == "Elena Kagan"
+    }
+    assert kagan == {(True, False), (False, True)}
+    described = {r.id: r.text for r in read_references(locate("constitution:references"))}
+    assert len(described) == 27 and "unreasonable searches" in described["amendment-4"]
+    assert {id for dialogue in dialogues for id in dialogue.references} <= described.keys()
+    assert 0.15 < sum(bool(dialogue.references) for dialogue in dialogues) / len(dialogues) < 0.35
+    assert not any("<" in (dialogue.summary or "") for dialogue in dialogues)
 
 
 def test_a_small_tagger_beats_the_commonest_act_of_dialsum(fit, tmp_path):

@@ -6,10 +6,11 @@ from torch import nn
 from torch.testing import assert_close
 
 from maskestra.data.ragged import Ragged
-from maskestra.layers.attention import AttentionPooling, attend
+from maskestra.layers.attention import attend
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.linear import Linear
-from maskestra.layers.lstm import LSTM
+from maskestra.layers.pooling import AttentionPooling
+from maskestra.layers.rnn import GRU, LSTM, last_states
 from maskestra.model.hardware import has_bf16
 
 LENGTHS = [[1], [7], [1, 1, 1], [3, 1, 9, 3, 2], [5, 2] * 40 + [33]]
@@ -26,30 +27,38 @@ def with_gradients(output, leaves):
     return [output.float(), *torch.autograd.grad((output * weights).sum(), leaves)]
 
 
-def lstm_case(lengths, bidirectional, dtype):
-    lstm = LSTM(5, 6, bidirectional).to(dtype)
+def rnn_case(kind, lengths, bidirectional, dtype):
+    rnn = kind(5, 6, bidirectional).to(dtype)
     inputs = torch.randn(11, 5, dtype=dtype, requires_grad=True)
-    rows, leaves = torch.randint(10, [sum(lengths)]), [inputs, *lstm.parameters()]
-    alone = torch.cat([lstm.cell(sequence)[0] for sequence in inputs[rows].split(lengths)])
-    return lstm, (inputs, Ragged(lengths), rows), leaves, with_gradients(alone, leaves)
+    rows, leaves = torch.randint(10, [sum(lengths)]), [inputs, *rnn.parameters()]
+    alone = torch.cat([rnn.cell(sequence)[0] for sequence in inputs[rows].split(lengths)])
+    return rnn, (inputs, Ragged(lengths), rows), leaves, with_gradients(alone, leaves)
 
 
 @pytest.mark.parametrize("lengths", LENGTHS, ids=len)
 @pytest.mark.parametrize("bidirectional", [True, False])
 @pytest.mark.parametrize("path", ["forward", "packed"])
-def test_lstm_outputs_and_gradients_equal_each_sequence_alone(lengths, bidirectional, path):
-    lstm, arguments, leaves, expected = lstm_case(lengths, bidirectional, torch.float64)
-    assert_close(with_gradients(getattr(lstm, path)(*arguments), leaves), expected)
+@pytest.mark.parametrize("kind", [LSTM, GRU])
+def test_outputs_and_gradients_equal_each_sequence_alone(kind, lengths, bidirectional, path):
+    rnn, arguments, leaves, expected = rnn_case(kind, lengths, bidirectional, torch.float64)
+    assert_close(with_gradients(getattr(rnn, path)(*arguments), leaves), expected)
 
 
 @needs_bf16
 @pytest.mark.parametrize("lengths", LENGTHS, ids=len)
-def test_lstm_in_bf16_is_close_to_fp32(lengths):
-    lstm, arguments, leaves, expected = lstm_case(lengths, True, torch.float32)
+@pytest.mark.parametrize("kind", [LSTM, GRU])
+def test_bf16_is_close_to_fp32(kind, lengths):
+    rnn, arguments, leaves, expected = rnn_case(kind, lengths, True, torch.float32)
     with torch.autocast("cpu", torch.bfloat16):
-        output = lstm(*arguments)
+        output = rnn(*arguments)
     for found, true in zip(with_gradients(output, leaves), expected, strict=True):
         assert (found - true).norm() <= 0.03 * true.norm()
+
+
+def test_last_states_are_torchs_final_ones():
+    lstm, inputs, sequences = LSTM(5, 6), torch.randn(9, 5), Ragged([3, 1, 5])
+    alone = [lstm.cell(sequence)[1][0].flatten() for sequence in inputs.split([3, 1, 5])]
+    assert_close(last_states(lstm(inputs, sequences), sequences), torch.stack(alone))
 
 
 @needs_bf16

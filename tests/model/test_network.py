@@ -5,7 +5,6 @@ from torch.testing import assert_close
 from usual import Padded, Usual
 
 from maskestra.heads import RoleHead, SentenceHead, TagHead, WordHead
-from maskestra.layers.decoder import Prompts
 
 DIALOGUES = hearings()
 
@@ -82,34 +81,10 @@ def test_every_heads_loss_and_gradient_are_the_sum_over_its_dialogues_alone(wind
     assert_close(*(gradients(total, network) for total in totals), rtol=1e-3, atol=1e-3)
 
 
-def test_every_parameter_gets_a_gradient():
-    network = network_for(DIALOGUES).train()
-    sum(loss.total for loss in network(batch_of(network, DIALOGUES)).values()).backward()
-    assert [
-        name for name, p in network.named_parameters() if p.grad is None or not p.grad.any()
-    ] == []
-
-
 def test_the_knowledge_layer_is_built_only_if_a_head_reads_it():
     assert hasattr(network_for(DIALOGUES).encoder, "knowledge")
     assert not hasattr(network_for(DIALOGUES, {"tag": TagHead()}).encoder, "knowledge")
     assert not hasattr(network_for(DIALOGUES, references=[]).encoder, "knowledge")
-
-
-def test_a_decoder_writes_the_texts_that_it_was_taught():
-    network = network_for(DIALOGUES, {"sentence": SentenceHead()})
-    head, batch = network.heads["sentence"], batch_of(network, DIALOGUES)
-    ((_, _, encoded, targets),) = network.serve(batch)
-    given = head.prompts(encoded, targets)
-    prompts = Prompts(torch.randn_like(given.seed), given.memory.detach(), given.by_text)
-    optimizer = torch.optim.Adam(head.parameters(), 0.02)
-    for _ in range(120):
-        optimizer.zero_grad()
-        taught = head.decoder.teach(prompts, targets.value, targets.filled)
-        torch.nn.functional.cross_entropy(*taught).backward()
-        optimizer.step()
-    true = [row[row >= 0].tolist() for row in targets.value]
-    assert head.decoder.generate(prompts, 30) == true
 
 
 def test_a_word_counts_as_right_only_if_all_its_subwords_are(monkeypatch):

@@ -3,11 +3,12 @@ from random import Random
 
 import pytest
 import sacrebleu
+from rouge_score.rouge_scorer import RougeScorer
 from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from maskestra import Dialogue, InputError
-from maskestra.scoring import bleu, labels
+from maskestra.scoring import labels, texts
 from maskestra.scoring.results import score
 
 
@@ -40,17 +41,46 @@ def test_spellings_of_a_label_are_one_label():
 def test_bleu_summed_over_batches_equals_sacrebleu():
     gold = ["the loan was repaid in june .", "who signed the note ?", "no", "Él pagó la mitad"]
     guess = ["the loan was repaid in may .", "who wrote the note ?", "", "él pagó todo"]
-    counts = bleu.tally(gold[:1], guess[:1]) + bleu.tally(gold[1:], guess[1:])
+    counts = texts.bleu_tally(gold[:1], guess[:1]) + texts.bleu_tally(gold[1:], guess[1:])
     expected = sacrebleu.corpus_bleu(guess, [gold], lowercase=True).score / 100
-    assert bleu.bleu(counts) == pytest.approx(expected)
-    assert bleu.bleu(Counter()) == 0
+    assert texts.bleu(counts) == pytest.approx(expected)
+    assert texts.bleu(Counter()) == 0
 
 
 def test_bleu_scores_chinese_by_character():
-    gold, guess = ["借款已经还了一半"], ["借款已经还清了"]
+    gold, guess = ["借款，已经还了一半。"], ["借款，已经还清了！。"]
     expected = sacrebleu.corpus_bleu(guess, [gold], tokenize="zh").score / 100
-    assert bleu.bleu(bleu.tally(gold, guess)) == pytest.approx(expected)
-    assert bleu.bleu(bleu.tally(gold, gold)) == pytest.approx(1)
+    assert texts.bleu(texts.bleu_tally(gold, guess)) == pytest.approx(expected)
+    assert texts.bleu(texts.bleu_tally(gold, gold)) == pytest.approx(1)
+
+
+def test_rouge_equals_rouge_score_on_english():
+    gold, guess = (
+        ["Was the loan repaid in June?", "look and usability"],
+        ["was a loan repaid in june", "Usability, look"],
+    )
+    found = texts.summary_metrics(texts.summary_tally(gold, guess))
+    scores = [RougeScorer(texts.ROUGES).score(*pair) for pair in zip(gold, guess, strict=True)]
+    for name in texts.ROUGES:
+        assert found[name] == pytest.approx(sum(s[name].fmeasure for s in scores) / 2)
+
+
+@pytest.mark.parametrize(
+    ("gold", "guess", "rouge1"),
+    [
+        ("借款还了", "借款还了", 1),
+        ("借款还了", "借款未付", 1 / 2),
+        ("côte", "cite", 0),
+        ("côte", "cête", 0),
+        ("Côte", "co\u0302te", 1),
+    ],
+)
+def test_rouge_is_right_for_chinese_and_accents(gold, guess, rouge1):
+    assert texts.summary_metrics(texts.summary_tally([gold], [guess]))["rouge1"] == rouge1
+
+
+def test_one_answer_for_everything_shows_as_collapse():
+    assert texts.summary_metrics(texts.summary_tally(list("abcd"), ["a"] * 4))["distinct"] == 1 / 4
 
 
 def result(*utterances, **keys):

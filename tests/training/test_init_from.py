@@ -1,12 +1,14 @@
 import pytest
-from planted import hearings
+import torch
+from planted import hearings, network_for
 
 import maskestra
 from maskestra import InputError
 from maskestra.data.masking import FIRST_ROLE
-from maskestra.encoders import RoleAware
+from maskestra.encoders import DAHS2S, RoleAware
 from maskestra.heads import RoleHead, TagHead, WordHead
 from maskestra.model.folder import load_model
+from maskestra.model.transfer import transfer
 from maskestra.training.datamodule import DialogueData
 from maskestra.training.module import Maskestra
 
@@ -50,9 +52,23 @@ def test_a_taggers_rows_follow_their_labels_names(tagger, tmp_path):
         assert next(rows).equal(next(rows))
 
 
+def test_a_crfs_transitions_follow_their_labels_names():
+    def chained(labels):
+        dialogues = [{"utterances": [{"text": "a", "label": label} for label in labels]}]
+        return network_for(dialogues, {"tag": TagHead(crf=True)})
+
+    old, new = chained("bcd"), chained("abd")
+    old.heads["tag"].chain.transitions.data = torch.arange(1.0, 10).view(3, 3)
+    transfer(old, new)
+    assert new.heads["tag"].chain.transitions.tolist() == [[0, 0, 0], [0, 1, 3], [0, 7, 9]]
+
+
 def test_dropout_can_change_but_sizes_cannot(tagger, echo):
     network = started(tagger, echo / "val.jsonl", {"tag": TagHead()}, RoleAware(dropout=0.4))
     assert (network.encoder.dropout, network.encoder.hidden) == (0.4, 16)
-    for encoder in (RoleAware(hidden=32), RoleAware(layers=3)):
-        with pytest.raises(InputError, match="sizes"):
+    refused = [RoleAware(hidden=32), RoleAware(layers=3), RoleAware(lowercase=False), DAHS2S()]
+    for encoder, message in zip(
+        refused, ["sizes", "sizes", "lowercase", "holds a RoleAware"], strict=True
+    ):
+        with pytest.raises(InputError, match=message):
             started(tagger, echo / "val.jsonl", {"tag": TagHead()}, encoder)

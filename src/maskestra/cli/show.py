@@ -1,10 +1,13 @@
 from argparse import ArgumentParser
-from itertools import islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 from maskestra import terminal
 from maskestra.cli import streams
-from maskestra.dialogue import Dialogue, Utterance, label_key, labels_in
+from maskestra.dialogue import Dialogue, label_key, labels_in
+from maskestra.errors import printable
+
+_CITED = {"value": "id", "probability": "probability"}
 
 
 def run(parser: ArgumentParser, args: list[str]) -> None:
@@ -14,6 +17,22 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
     out = terminal.console(stderr=False)
     for dialogue in islice(streams.dialogues_in(options), max(options.first, 0)):
         out.print(_table(dialogue), "")
+        for field, prediction in dialogue.predicted.items():
+            if shown := _whole(dialogue, field, prediction):
+                out.print(printable(f"{field}: {shown}"))
+
+
+def _whole(dialogue: Dialogue, field: str, prediction: Any) -> str:
+    """A prediction for the whole dialogue."""
+    if field == "summary":
+        gold = dialogue.value(field)
+        return f"{prediction}" + f"\n(gold: {gold})" * bool(gold)
+    if field == "references" and isinstance(prediction, list):
+        cited = [entry for entry in prediction if isinstance(entry, dict)]
+        prediction = {key: [entry.get(own) for entry in cited] for key, own in _CITED.items()}
+    if isinstance(prediction, dict) and "value" in prediction:
+        return _tag(prediction, dialogue.value(field))
+    return ""
 
 
 def _table(dialogue: Dialogue) -> Any:
@@ -21,20 +40,26 @@ def _table(dialogue: Dialogue) -> Any:
         dict.fromkeys(f for utterance in dialogue.utterances for f in utterance.predicted)
     )
     rows = (
-        [u.role or u.speaker or "", u.text, *(_tag(u, field) for field in fields)]
+        [
+            u.role or u.speaker or "",
+            u.text,
+            *(_tag(u.predicted.get(field), u.get(field)) for field in fields),
+        ]
         for u in dialogue.utterances
     )
     return terminal.table([str(dialogue.id or ""), "text", *fields], rows)
 
 
-def _tag(utterance: Utterance, field: str) -> str:
+def _tag(prediction: Any, value: Any) -> str:
     """The predicted labels with their probabilities, and the gold ones where they differ."""
-    prediction = utterance.predicted.get(field)
     if not isinstance(prediction, dict):
         return ""
     guess, chances = (labels_in(prediction.get(key)) or [] for key in ("value", "probability"))
-    shown = ", ".join(f"{x} {float(p):.2f}" for x, p in zip(guess, chances, strict=False)) or "none"
-    gold = labels_in(utterance.get(field))
+    sure = [f" {chance:.2f}" if isinstance(chance, float) else "" for chance in chances]
+    shown = (
+        ", ".join(f"{x}{p}" for x, p in zip(guess, chain(sure, repeat("")), strict=False)) or "none"
+    )
+    gold = labels_in(value)
     if gold is not None and set(map(label_key, gold)) != set(map(label_key, guess)):
         shown += f" (gold: {', '.join(map(str, gold)) or 'none'})"
     return shown

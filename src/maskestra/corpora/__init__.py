@@ -5,7 +5,8 @@ from os import PathLike
 from pathlib import Path
 
 from maskestra.corpora.catalogue import CATALOGUE
-from maskestra.corpora.download import SPLITS, fetch
+from maskestra.corpora.download import fetch
+from maskestra.corpora.splits import SPLITS
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError, listed
 from maskestra.formats import files_in, read_files
@@ -23,7 +24,9 @@ def locate(source: str | PathLike[str]) -> Path:
     if (name := corpus_of(source)) is None:
         return Path(source).expanduser()
     part = str(source).partition(":")[2]
-    parts = [*SPLITS, "references"] if CATALOGUE[name].references else SPLITS
+    parts = SPLITS * bool(CATALOGUE[name].dialogues) + ["references"] * bool(
+        CATALOGUE[name].references
+    )
     if part not in parts:
         raise InputError(f"{source}: name one of {listed(f'{name}:{part}' for part in parts)}.")
     return fetch(name) / f"{part}.jsonl"

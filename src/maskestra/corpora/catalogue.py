@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from maskestra.corpora import dialsum, piped, sgd
+from maskestra.corpora import ami, constitution, dialsum, piped, scotus, sgd
 from maskestra.dialogue import Dialogue
 from maskestra.formats.references import Reference
 
@@ -17,8 +17,9 @@ class Entry:
     repository: str  # on GitHub
     commit: str
     folder: str  # the part of the repository that the converters are given
-    dialogues: Callable[[Path], Iterable[tuple[str, Dialogue]]]  # each with its split
+    dialogues: Callable[[Path], Iterable[tuple[str, Dialogue]]] | None = None  # with its split
     references: Callable[[Path], Iterable[Reference]] | None = None
+    cites: str | None = None  # the entry that holds the texts of its references
 
 
 CATALOGUE = {
@@ -67,5 +68,34 @@ CATALOGUE = {
         folder="train",
         dialogues=sgd.dialogues,
         references=sgd.references,
+        cites="sgd",
+    ),
+    "ami": Entry(
+        about="Design meetings with four roles, 15 acts and summaries",
+        makers="Carletta et al. 2005; a copy of the manual annotations, version 1.6.2",
+        terms="CC BY 4.0",
+        repository="Hasetomo2142/ami-corpus-preprocessing",
+        commit="6d845bc07b21c8862afbf38f1b1f9ab3bf40c437",
+        folder="ami_public_manual_1.6.2",
+        dialogues=ami.dialogues,
+    ),
+    "scotus": Entry(
+        about="US Supreme Court arguments with roles, the legal question, and derived references",
+        makers="Oyez; collected in walkerdb/supreme_court_transcripts",
+        terms="CC BY-NC",
+        repository="walkerdb/supreme_court_transcripts",
+        commit="f8c155e23ed871118de6368bab02b0dcb7585eee",
+        folder="oyez/cases",
+        dialogues=scotus.dialogues,
+        cites="constitution",
+    ),
+    "constitution": Entry(
+        about="The amendments of the US Constitution, as reference texts for scotus",
+        makers="Legal Information Institute, Cornell Law School",
+        terms="public-domain text",
+        repository="LIICornell/us-constitution",
+        commit="3b27462d9dec42740026bad5c041466cfca926f9",
+        folder="usconstitution/data",
+        references=constitution.references,
     ),
 }

@@ -4,12 +4,12 @@ import logging
 import lzma
 import os
 import tarfile
-from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from maskestra.corpora.catalogue import CATALOGUE, Entry
+from maskestra.corpora.splits import SPLITS
 from maskestra.errors import InputError, listed
 from maskestra.files import cached
 from maskestra.formats import jsonl
@@ -17,7 +17,6 @@ from maskestra.formats.references import write_references
 
 log = logging.getLogger(__name__)
 
-SPLITS = ["train", "val", "test"]
 ARCHIVE_URL = "https://github.com/{repository}/archive/{commit}.tar.gz"
 VERSION = 1  # of the converters' output: raise it when that changes
 
@@ -79,13 +78,12 @@ def _unpack(archive: Path, wanted: str, into: Path) -> None:
 
 
 def _convert(entry: Entry, source: Path, folder: Path) -> None:
-    counts: Counter[str] = Counter()
-    with ExitStack() as stack:
-        files = {s: stack.enter_context((folder / f"{s}.jsonl").open("wb")) for s in SPLITS}
-        for split, dialogue in entry.dialogues(source):
-            jsonl.write([dialogue], files[split])
-            counts[split] += 1
-    if len(counts) < len(SPLITS):
-        raise FileNotFoundError(source)
     if entry.references:
         write_references(entry.references(source), folder / "references.jsonl")
+    if entry.dialogues:
+        with ExitStack() as stack:
+            files = {s: stack.enter_context((folder / f"{s}.jsonl").open("wb")) for s in SPLITS}
+            for split, dialogue in entry.dialogues(source):
+                jsonl.write([dialogue], files[split])
+            if not all(file.tell() for file in files.values()):
+                raise FileNotFoundError(source)

@@ -131,7 +131,10 @@ def hearing(id: str, labelled: bool) -> Dialogue:
             say(rng.choice(ROLES[1:]), "Yes, your honour.|No, your honour.")
     say("judge", CLOSINGS)
     cited = sorted(f"article-{DISPUTES[fact].article}" for fact in facts)
-    return Dialogue(id=id, utterances=utterances, references=cited)
+    dialogue = Dialogue(id=id, utterances=utterances, references=cited)
+    if labelled:
+        dialogue.update(topic=facts[0], summary=f"A dispute over {' and '.join(facts)}.")
+    return dialogue
 
 
 def write_demo(folder: Path) -> None:

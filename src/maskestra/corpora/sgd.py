@@ -10,17 +10,15 @@ from typing import Any
 
 import msgspec
 
+from maskestra.corpora.splits import split_of
 from maskestra.dialogue import Dialogue, Utterance
-from maskestra.files import draw
 from maskestra.formats.references import Reference
 
 
 def dialogues(folder: Path) -> Iterator[tuple[str, Dialogue]]:
     for file in sorted(folder.glob("dialogues_*.json")):
         for raw in msgspec.json.decode(file.read_bytes()):
-            # Salted, so that holding out by id within a split is independent of the split.
-            place = draw(f"sgd {raw['dialogue_id']}")
-            split = "val" if place < 0.1 else "test" if place >= 0.9 else "train"
+            split = split_of(f"sgd {raw['dialogue_id']}")
             utterances = [_utterance(turn) for turn in raw["turns"]]
             yield (
                 split,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -59,6 +60,11 @@ class Inputs(_Movable):
     home: Tensor  # (utterances,): the slot whose state stands for each utterance
     cited: Cited | None
 
+    @cached_property
+    def example_tokens(self) -> Ragged:
+        """Tokens, by example."""
+        return Ragged(np.diff(self.utterances.offsets[self.examples.offsets]), self.examples.device)
+
 
 @dataclass(frozen=True)
 class Targets(_Movable):
@@ -105,7 +111,7 @@ def collate(masked: Sequence[Masked], scopes: dict[str, Scope], references: Word
         cited=None if references is None else _cited(masked, references),
     )
     starts = {
-        "token": inputs.utterances.offsets[examples.offsets],
+        "token": inputs.example_tokens.offsets,
         "utterance": examples.offsets,
         "dialogue": np.arange(len(masked)),
     }

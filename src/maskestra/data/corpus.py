@@ -14,7 +14,7 @@ from maskestra.data.ragged import Array, offsets
 from maskestra.data.recipe import Recipe
 from maskestra.data.schema import ABSENT, REFERENCES, Field
 from maskestra.data.store import in_memory
-from maskestra.data.windows import MOST_WINDOWS, border, cut
+from maskestra.data.windows import border, cut
 from maskestra.data.words import Words, word_chunks
 from maskestra.dialogue import Dialogue
 
@@ -38,20 +38,23 @@ class Corpus:
         wanted, whole = np.zeros(outline.offsets[-1], bool), np.zeros(len(outline.sizes), bool)
         for task in (recipe.tasks[name] for name in self.heads):
             candidates = task.candidates(outline) if labelled else np.ones_like(wanted)
-            wanted |= candidates
             if task.scope == "dialogue":
                 whole |= outline.any(candidates)
+            else:
+                wanted |= candidates
 
-        rows = cut(outline.sizes * selection.dialogues, recipe.schema.window, margin, whole)
+        together = np.where(whole, recipe.schema.most_windows, 1)
+        rows = cut(outline.sizes * selection.dialogues, recipe.schema.window, margin, together)
         dialogue, first, count, windows = rows.T
         size, base = outline.sizes[dialogue], outline.offsets[dialogue]
         start, stop = (border(index, windows, size, margin) for index in (first, first + count))
         before = offsets(wanted)
-        useful = before[base + stop] > before[base + start]
+        opening = whole[dialogue] & (first == 0)
+        useful = opening | (before[base + stop] > before[base + start])
         spans = np.stack([np.maximum(start - margin, 0), np.minimum(stop + margin, size)], axis=1)
         self._rows = np.concatenate([rows, spans], axis=1)[useful]
         self.tokens = np.diff(words.offsets[spans + base[:, None]])[useful, 0]  # (examples,)
-        self.too_long = int((whole[dialogue] & (first == 0) & (windows > MOST_WINDOWS)).sum())
+        self.too_long = int((opening & (windows > count)).sum())
 
         # One more entry, so that the code ABSENT stays ABSENT.
         self._roles = np.array([*map(recipe.schema.roles.index, outline.roles.values), ABSENT])
@@ -86,6 +89,7 @@ class Corpus:
         cited = (labels[REFERENCES][0] or []) if recipe.reads_references else []
         return Example(
             schema=recipe.schema,
+            tokenizer=recipe.tokenizer,
             dialogue=dialogue,
             start=start,
             tokens=words.tokens[tokens],

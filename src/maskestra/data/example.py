@@ -8,11 +8,13 @@ import numpy as np
 
 from maskestra.data.ragged import Array
 from maskestra.data.schema import Field, Schema
+from maskestra.data.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
 class Example:
     schema: Schema
+    tokenizer: Tokenizer
     dialogue: int  # its number in the corpus
     start: int  # the number of the first utterance in the dialogue
     tokens: Array  # (tokens,)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import regex
 
-from maskestra.scoring.bleu import UNSPACED
+from maskestra.scripts import UNSPACED
 
 # Punctuation and spacing do not count, so "Art. 8(4)" is "art 8 (4)" and "article8" "Article 8".
 _WORD = regex.compile(rf"\p{{N}}+|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+|\p{{L}}\p{{M}}*", regex.V1)

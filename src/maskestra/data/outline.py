@@ -9,7 +9,7 @@ import numpy as np
 from maskestra.data.ragged import Array, offsets
 from maskestra.data.schema import ABSENT, Field
 from maskestra.data.store import Arrays, as_array, chunked, from_array
-from maskestra.dialogue import Dialogue, label_key, labels_in
+from maskestra.dialogue import Dialogue, Utterance, label_key, labels_in
 from maskestra.errors import InputError
 from maskestra.files import draw
 
@@ -44,7 +44,9 @@ class Outline:
             Column(arrays[f"column{number}"], values)
             for number, values in enumerate(about["values"])
         )
-        self.columns = dict(zip((Field(**f) for f in about["fields"]), columns, strict=True))
+        self.columns = dict(
+            zip(msgspec.convert(about["fields"], list[Field]), columns, strict=True)
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Outline, (self._arrays,)
@@ -71,7 +73,7 @@ def outline_chunks(
     dialogues: Iterable[Dialogue], role_field: str, fields: Sequence[Field], group_by: str | None
 ) -> Iterator[Arrays]:
     """The arrays of an `Outline`."""
-    coders = [_Coder(Field(role_field), several=False), *(_Coder(f, True) for f in fields)]
+    coders = [_Coder(field, role_field) for field in (None, *fields)]
     keys: dict[str, set[str]] = {"utterance": set(), "dialogue": set()}
     end = 0
     for chunk in chunked(dialogues, 256):
@@ -94,17 +96,26 @@ def outline_chunks(
 
 
 class _Coder:
-    def __init__(self, field: Field, several: bool) -> None:
-        self.field, self.several = field, several
+    """Numbers a field's distinct values; without a field, the roles."""
+
+    def __init__(self, field: Field | None, role_field: str) -> None:
+        self.field, self.several = field or Field(role_field), field is not None
+        self.role_field, self.roles = role_field, set(map(label_key, self.field.roles))
         self.values: list[Any] = []
         self._codes: dict[object, int] = {}
 
     def codes(self, dialogue: Dialogue) -> Array:
-        items = dialogue.utterances if self.field.level == "utterance" else [dialogue]
+        name = self.field.name
         try:
-            return np.array([self._code(item.get(self.field.name)) for item in items], np.int32)
+            if self.field.level == "dialogue":
+                return np.array([self._code(dialogue.value(name))], np.int32)
+            values = (u.get(name) if self._applies(u) else None for u in dialogue.utterances)
+            return np.array([self._code(value) for value in values], np.int32)
         except InputError as error:
-            raise InputError(f'{dialogue.origin}, field "{self.field.name}": {error}.') from None
+            raise InputError(f'{dialogue.origin}, field "{name}": {error}.') from None
+
+    def _applies(self, utterance: Utterance) -> bool:
+        return not self.roles or label_key(utterance.get(self.role_field, "")) in self.roles
 
     def _code(self, value: Any) -> int:
         if value is None:

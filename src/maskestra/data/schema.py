@@ -15,13 +15,15 @@ ABSENT = -1  # the index of no label, or of one that the model does not know
 
 @dataclass(frozen=True)
 class Field:
-    """A key of each utterance, or of the dialogue, that holds labels."""
+    """A key of each utterance, or of the dialogue, that holds targets."""
 
     name: str
     level: Literal["utterance", "dialogue"] = "utterance"
+    roles: tuple[str, ...] = ()  # if any, it is read from their utterances alone
+    closed: bool = True  # whether its values are labels from a set, and not free text
 
     def __str__(self) -> str:
-        return f"{self.level}.{self.name}"
+        return f"{self.level}.{self.name}" + f" of {', '.join(self.roles)}" * bool(self.roles)
 
 
 @dataclass(frozen=True)
@@ -66,9 +68,11 @@ class Schema:
     role_field: str = "role"
     window: int = 64  # utterances
     utterance_tokens: int = 256
+    most_windows: int = 16  # that a head of whole dialogues reads
 
     def __getitem__(self, field: Field) -> Labels:
         return self.labels[str(field)]
 
 
 REFERENCES = Field("references", "dialogue")
+SUMMARY = Field("summary", "dialogue", closed=False)

@@ -48,7 +48,11 @@ class Task:
     @property
     def needs(self) -> str:
         """What a corpus lacks when `candidates` finds nothing."""
-        return ", ".join(field.name for field in self.fields) or "text"
+        return ", ".join(str(field).partition(".")[2] for field in self.fields) or "text"
+
+    def overlong(self, tokens: int) -> bool:
+        """Whether a free text of this many tokens is cut when it becomes a target."""
+        return False
 
     def margin(self, window: int) -> int:
         """How many utterances of context a target needs on either side, in a long dialogue."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import tokenizers
 from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers, trainers
 
-from maskestra.scoring.bleu import UNSPACED
+from maskestra.scripts import UNSPACED
 
 SPECIAL = ["[MASK]", "[START]", "[END]"]
 _LETTER = rf"(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}])"
@@ -17,22 +17,23 @@ _WORD = rf" ?(?:{_LETTER}{{1,40}}(?:['’]{_LETTER}{{1,10}})?|\S\p{{M}}*)"
 
 
 class Tokenizer:
-    """Byte-level BPE: any text has tokens, and none is unknown."""
+    """A `tokenizers` file, and the names of its mask, start and end tokens."""
 
-    def __init__(self, json: str) -> None:
-        self.json = json
+    def __init__(self, json: str, special: Sequence[str] = SPECIAL) -> None:
+        self.json, self.special = json, list(special)
         self._backend = tokenizers.Tokenizer.from_str(json)
         self._backend.encode_special_tokens = True  # "[MASK]" in a transcript is just text
         vocabulary: dict[str, int] = self._backend.get_vocab()
-        self.mask, self.start, self.end = (vocabulary[name] for name in SPECIAL)
+        self.mask, self.start, self.end = (vocabulary[name] for name in special)
         self.size = len(vocabulary)
 
-    def __reduce__(self) -> tuple[type[Tokenizer], tuple[str]]:
-        return type(self), (self.json,)
+    def __reduce__(self) -> tuple[type[Tokenizer], tuple[str, list[str]]]:
+        return type(self), (self.json, self.special)
 
     @classmethod
     def train(cls, texts: Iterable[str], size: int, lowercase: bool) -> Tokenizer:
-        """Learn at most `size` tokens. Little text gives fewer: a token must occur twice."""
+        """Byte-level BPE, so that no text is unknown. Little text gives fewer than `size` tokens,
+        since a token must occur twice."""
         backend = tokenizers.Tokenizer(models.BPE())
         backend.normalizer = normalizers.Sequence(
             [
@@ -60,6 +61,9 @@ class Tokenizer:
         )
         backend.train_from_iterator(texts, trainer)
         return cls(backend.to_str())
+
+    def tokens(self) -> list[str]:
+        return [self._backend.id_to_token(id) or "" for id in range(self.size)]
 
     def encode(self, texts: Sequence[str]) -> list[tokenizers.Encoding]:
         return self._backend.encode_batch(texts, add_special_tokens=False)

@@ -4,16 +4,13 @@ import numpy as np
 
 from maskestra.data.ragged import Array, ranges
 
-MOST_WINDOWS = 16  # that a head of whole dialogues reads
 
-
-def cut(sizes: Array, window: int, margin: int, whole: Array) -> Array:
+def cut(sizes: Array, window: int, margin: int, together: Array) -> Array:
     """The examples of some dialogues, as rows of (dialogue, first window, windows, all windows).
 
-    An example is one window, or up to `MOST_WINDOWS` of a dialogue that is wanted `whole`.
+    An example is as many windows as `together` says for its dialogue.
     """
     windows = np.maximum(-((2 * margin - sizes) // (window - 2 * margin)), 1) * (sizes > 0)
-    together = np.where(whole, MOST_WINDOWS, 1)
     examples = -(-windows // together)
     dialogue = np.repeat(np.arange(len(sizes)), examples)
     first = ranges(0, examples) * together[dialogue]

@@ -15,7 +15,9 @@ USUAL_NAMES = {
     "speaker": "speaker speakerid speakername author participant",
     "role": "role speakerrole",
     "label": "label",
+    "summary": "summary",
 }
+_STAY_FIELDS = ("turn", "label", "summary")
 _RESERVED = {"text", "speaker", "role", "predicted"}
 
 
@@ -63,8 +65,8 @@ def parse_header(cells: list[str], columns: Columns, where: str) -> Header:
     if "text" not in places:
         raise no_column("text", None, names, where)
 
-    taken = {place for meaning, place in places.items() if meaning not in ("turn", "label")}
-    renamed = {places[meaning]: meaning for meaning in ("turn", "label") if meaning in places}
+    taken = {place for meaning, place in places.items() if meaning not in _STAY_FIELDS}
+    renamed = {places[meaning]: meaning for meaning in _STAY_FIELDS if meaning in places}
     fields: dict[str, int] = {}
     for place, name in enumerate(names):
         if place not in taken:

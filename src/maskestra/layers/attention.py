@@ -1,8 +1,8 @@
 """Attention within groups of rows."""
 
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import embedding_bag, scaled_dot_product_attention
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
 
 from maskestra.data.ragged import Ragged
 
@@ -27,18 +27,3 @@ def attend(
         mask = groups.mask[:, None, None]
         mixed = scaled_dot_product_attention(split(queries, askers), key, value, mask)
     return askers.unpad(mixed.transpose(1, 2)).flatten(1).to(dtype)
-
-
-class AttentionPooling(nn.Module):
-    """Each sequence's mean row, weighted by a softmax over a learned query's scores."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.query = nn.Parameter(torch.randn(width) * 0.02)
-
-    def forward(self, rows: Tensor, sequences: Ragged) -> Tensor:
-        scores = (rows * self.query.to(rows.dtype)).sum(1).to(self.query.dtype)
-        weights = sequences.unpad(sequences.pad(scores, -torch.inf).softmax(1))
-        members = torch.arange(len(rows), device=rows.device)
-        starts = sequences.tensor(sequences.offsets[:-1])
-        return embedding_bag(members, rows * weights.to(rows.dtype)[:, None], starts, mode="sum")

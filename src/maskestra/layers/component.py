@@ -30,6 +30,7 @@ class Component(nn.Module):
 
     def __post_init__(self) -> None:
         nn.Module.__init__(self)
+        self.learnt: dict[str, Any] = {}  # plain values that it needs to be built again offline
 
     def settings(self) -> dict[str, Any]:
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
@@ -41,7 +42,8 @@ class Component(nn.Module):
             raise InputError(f"{type(self).__name__}: {name} must be {wanted}, not {value}.")
 
     def describe(self) -> dict[str, Any]:
-        return {"class": type(self).__name__, "settings": msgspec.to_builtins(self.settings())}
+        described = {"class": type(self).__name__, "settings": self.settings()}
+        return msgspec.to_builtins(described | ({"learnt": self.learnt} if self.learnt else {}))
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
@@ -51,4 +53,6 @@ class Component(nn.Module):
                 f"it needs the {cls.__name__.lower()} {description['class']}, which is not among "
                 f"{listed(cls.registry)}. Name the file that defines it with --plugin"
             )
-        return found(**description["settings"])
+        component = found(**description["settings"])
+        component.learnt = dict(description.get("learnt", {}))
+        return component

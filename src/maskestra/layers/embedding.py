@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from maskestra.data.batch import TURNS, UNKNOWN_TURN
 from maskestra.data.masking import FIRST_ROLE, NO_ROLE
 from maskestra.data.schema import Labels
 from maskestra.dialogue import label_key
@@ -16,9 +17,23 @@ SPREAD, SCALE = 0.05, 8.0
 class Embedding(nn.Embedding):
     def reset_parameters(self) -> None:
         nn.init.normal_(self.weight, std=SPREAD)
+        self._fill_padding_idx_with_zero()
 
     def forward(self, input: Tensor) -> Tensor:
         return super().forward(input) * SCALE
+
+
+class BorrowedEmbedding(nn.Embedding):
+    """A pretrained table, whatever its scale, read at the scale of ours."""
+
+    def __init__(self, weight: Tensor) -> None:
+        super().__init__(len(weight), weight.shape[1], _weight=weight)
+        self.weight = weight
+
+    def forward(self, input: Tensor) -> Tensor:
+        return nn.functional.layer_norm(super().forward(input), [self.embedding_dim]) * (
+            SPREAD * SCALE
+        )
 
 
 class RoleEmbedding(Embedding, NamedRows):
@@ -26,18 +41,32 @@ class RoleEmbedding(Embedding, NamedRows):
 
     def __init__(self, roles: Labels, width: int) -> None:
         super().__init__(FIRST_ROLE + len(roles), width, padding_idx=NO_ROLE)
-        self._fill_padding_idx_with_zero()
         # No role's key starts with a space.
         self.rows = [" none", " hidden", *map(label_key, roles.names)]
+
+
+class SpeakerEmbedding(nn.Module):
+    """An utterance's role, and whether the speaker changed. Zero if neither is known."""
+
+    def __init__(self, roles: Labels, width: int) -> None:
+        super().__init__()
+        self.roles = RoleEmbedding(roles, width)
+        self.turns = Embedding(len(TURNS), width, padding_idx=UNKNOWN_TURN)
+
+    def forward(self, roles: Tensor, turns: Tensor) -> Tensor:
+        return self.roles(roles) + self.turns(turns)
 
 
 class WordOutput(nn.Module):
     """Logits over the vocabulary, through the word embeddings themselves (tied weights)."""
 
-    def __init__(self, width: int, words: Embedding) -> None:
+    def __init__(self, width: int, words: nn.Embedding) -> None:
         super().__init__()
         size = words.embedding_dim
-        self.transform = nn.Sequential(Linear(width, size), nn.GELU(), nn.LayerNorm(size))
+        norm = nn.LayerNorm(size)
+        if isinstance(words, BorrowedEmbedding):
+            norm.weight.data *= SPREAD / words.weight.data.std()
+        self.transform = nn.Sequential(Linear(width, size), nn.GELU(), norm)
         self.weight = words.weight
         self.bias = nn.Parameter(torch.zeros(words.num_embeddings))
 

@@ -4,7 +4,7 @@ from maskestra.data.batch import Cited
 from maskestra.data.ragged import Ragged
 from maskestra.layers.attention import attend
 from maskestra.layers.linear import Linear
-from maskestra.layers.lstm import LSTM
+from maskestra.layers.rnn import LSTM
 
 
 class KnowledgeLayer(nn.Module):

@@ -28,7 +28,9 @@ def rounded(rows: int, like: Tensor) -> int:
 
 
 def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """(rows, inputs) -> (rows, outputs)."""
+    """(..., inputs) -> (..., outputs)."""
+    if rows.ndim != 2:
+        return linear(rows.reshape(-1, rows.shape[-1]), weight, bias).view(*rows.shape[:-1], -1)
     if not (extra := rounded(len(rows), rows) - len(rows)):
         return functional.linear(rows, weight, bias)
     padded = functional.pad(rows.to(compute_dtype(rows)), (0, 0, 0, extra))
@@ -44,6 +46,7 @@ class NamedRows(nn.Module):
     """Parameters with a row for each label. `init_from` carries rows over by their names."""
 
     rows: list[str]
+    square = False  # whether the columns are labels too
 
 
 class Classifier(Linear, NamedRows):

@@ -73,6 +73,7 @@ class Network(nn.Module):
             "format": FORMAT,
             "encoder": self.encoder.describe(),
             "heads": {name: head.describe() for name, head in self.heads.items()},
+            "special_tokens": self.recipe.tokenizer.special,
             "schema": msgspec.to_builtins(self.recipe.schema),
         }
 
@@ -89,6 +90,6 @@ class Network(nn.Module):
             Encoder.from_description(description["encoder"]),
             {name: Head.from_description(head) for name, head in description["heads"].items()},
             msgspec.convert(description["schema"], Schema),
-            Tokenizer(tokenizer),
+            Tokenizer(tokenizer, description["special_tokens"]),
             list(references),
         )

@@ -7,7 +7,6 @@ from maskestra.data.corpus import Corpus
 from maskestra.data.ragged import Array
 from maskestra.data.recipe import Recipe
 from maskestra.data.schema import ABSENT, REFERENCES
-from maskestra.data.windows import MOST_WINDOWS
 from maskestra.dialogue import labels_in
 from maskestra.errors import listed
 
@@ -17,7 +16,7 @@ log = logging.getLogger(__name__)
 class Notes:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
-        self.cut = self.too_long = 0
+        self.cut = self.too_long = self.cut_targets = 0
         self.unknown: dict[str, Counter[str]] = {}  # by what follows from it
 
     def add(self, corpus: Corpus, dialogues: Array) -> None:
@@ -32,10 +31,18 @@ class Notes:
             checks.append(
                 ("references without a text are not read", self.recipe.reference_ids, cited)
             )
-        for field in (f for name in corpus.heads for f in self.recipe.tasks[name].fields):
-            if corpus.labelled:
-                effect = f'labels in "{field.name}" that training did not have count as misses'
-                checks.append((effect, schema[field], outline.counted(field, dialogues)))
+        for task in (self.recipe.tasks[name] for name in corpus.heads if corpus.labelled):
+            for field in task.fields:
+                counted = outline.counted(field, dialogues)
+                if field.closed:
+                    effect = f'labels in "{field.name}" that training lacked count as misses'
+                    checks.append((effect, schema[field], counted))
+                else:
+                    encodings = self.recipe.tokenizer.encode([str(text) for text, _ in counted])
+                    cut = (task.overlong(len(encoding)) for encoding in encodings)
+                    self.cut_targets += sum(
+                        n for (_, n), over in zip(counted, cut, strict=True) if over
+                    )
         for effect, known, counted in checks:
             for value, count in counted:
                 for label in labels_in(value) or []:
@@ -49,10 +56,12 @@ class Notes:
             log.warning(
                 f"{source}: {self.cut:,} utterances are read to their first {limit} tokens."
             )
+        if self.cut_targets:
+            log.warning(f"{source}: {self.cut_targets:,} target texts are cut to most_tokens.")
         if self.too_long:
             log.warning(
-                f"{source}: heads of whole dialogues read only the first {MOST_WINDOWS} windows "
-                f"of {self.too_long:,} dialogues."
+                f"{source}: heads of whole dialogues read only the first {schema.most_windows} "
+                f"windows of {self.too_long:,} dialogues."
             )
         for effect, labels in self.unknown.items():
             counts = listed(f"{label} ({count:,})" for label, count in labels.most_common())

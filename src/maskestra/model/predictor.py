@@ -80,6 +80,7 @@ class Predictor:
         if not len(corpus):
             return chunk
         scores: dict[tuple[int, str], list[Tensor]] = defaultdict(list)  # by dialogue and head
+        places: dict[tuple[int, str], list[int]] = defaultdict(list)
         batches = min(ceil(corpus.tokens.sum() / BATCH_TOKENS), len(corpus))
         for numbers in by_budget(corpus.tokens, batches):
             masked = [recipe.asked(corpus[number], heads) for number in numbers]
@@ -87,11 +88,14 @@ class Predictor:
             with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
                 for name, head, encoded, targets in self.network.serve(batch):
                     examples, counts = np.unique(targets.example, return_counts=True)
-                    parts = head.scores(encoded, targets).cpu().split(counts.tolist())
-                    for example, part in zip(examples, parts, strict=True):
-                        scores[masked[example].example.dialogue, name].append(part)
-        for (dialogue, name), windows in scores.items():
-            self.network.heads[name].annotate(chunk[dialogue], torch.cat(windows), probabilities)
+                    parts = head.scores(encoded, targets).split(counts.tolist())
+                    for one, part in zip((masked[n] for n in examples), parts, strict=True):
+                        key = one.example.dialogue, name
+                        scores[key].append(part)
+                        places[key] += (one.example.start + one.targets[name].index).tolist()
+        for (number, name), windows in scores.items():
+            head = self.network.heads[name]
+            head.annotate(chunk[number], places[number, name], torch.cat(windows), probabilities)
         return chunk
 
 

@@ -18,7 +18,12 @@ def inherited_encoder(given: Encoder, saved: Encoder) -> Encoder:
             f"model.encoder is {type(given).__name__}, but model.init_from holds a "
             f"{type(saved).__name__}. Leave model.encoder out."
         )
-    return type(saved)(**saved.settings() | changed)
+    for name in saved.tokenizer_settings:
+        if changed.get(name, getattr(saved, name)) != getattr(saved, name):
+            raise InputError(
+                f"model.init_from brings its own {name}. Leave model.encoder.{name} out."
+            )
+    return Encoder.from_description(saved.describe() | {"settings": saved.settings() | changed})
 
 
 def transfer(source: Network, target: Network) -> str:
@@ -39,6 +44,11 @@ def transfer(source: Network, target: Network) -> str:
             and _copy(saved, head)
         ):
             loaded.append(f"head {name}")
+        elif (part := head.borrows(source.heads)) and _copy(
+            source.heads[part[0]].get_submodule(part[1]), head.get_submodule(part[1])
+        ):
+            loaded.append(f"the {part[1]} of head {name} (from {part[0]})")
+            new.append(f"the rest of head {name}")
         else:
             new.append(f"head {name}")
     roles = target.recipe.schema.roles.names[len(source.recipe.schema.roles) :]
@@ -55,19 +65,21 @@ def _copy(source: nn.Module, target: nn.Module, optional: str | None = None) -> 
         path = name.rpartition(".")[0]
         if name not in saved and name.partition(".")[0] == optional:
             continue
-        if name not in saved or saved[name].shape[1:] != tensor.shape[1:]:
+        if name not in saved:
             return False
-        old, module = modules[path], target.get_submodule(path)
-        if isinstance(old, NamedRows) and isinstance(module, NamedRows):
+        old, new, values = modules[path], target.get_submodule(path), saved[name]
+        if isinstance(old, NamedRows) and isinstance(new, NamedRows):
             known = {row: index for index, row in enumerate(old.rows)}
-            shared = [(index, known[row]) for index, row in enumerate(module.rows) if row in known]
-            if not shared:
+            here = torch.tensor([index for index, row in enumerate(new.rows) if row in known])
+            there = torch.tensor([known[row] for row in new.rows if row in known])
+            if not len(here) or (not new.square and values.shape[1:] != tensor.shape[1:]):
                 return False
-            copies += [(tensor[index], saved[name][row]) for index, row in shared]
-        elif saved[name].shape == tensor.shape:
-            copies.append((tensor, saved[name]))
-        else:
+            places = [(rows[:, None], rows) if new.square else rows for rows in (here, there)]
+            values = tensor.clone()
+            values[places[0]] = saved[name][places[1]]
+        if values.shape != tensor.shape:
             return False
+        copies.append((tensor, values))
     for tensor, values in copies:
         tensor.copy_(values)
     return True

@@ -8,7 +8,7 @@ from typing import Any
 
 from maskestra.dialogue import Dialogue, Label, labels_in
 from maskestra.errors import InputError, listed
-from maskestra.scoring import Tally, labels
+from maskestra.scoring import Tally, labels, texts
 
 log = logging.getLogger(__name__)
 
@@ -21,39 +21,56 @@ class Scores:
 
 def score(dialogues: Iterable[Dialogue], source: str) -> Scores:
     """Tags are named by their field. An item without a gold value is not scored."""
-    tags: dict[str, Tally] = defaultdict(Counter)
+    tallies: dict[str, Tally] = defaultdict(Counter)  # of tags
     references: Tally = Counter()
+    summaries: Tally = Counter()
     predicted: set[str] = set()
     labelled: Counter[str] = Counter()
+
+    def add_tag(field: str, value: Any, prediction: Any) -> None:
+        predicted.add(field)
+        if (gold := labels_in(value)) is not None:
+            tallies[field].update(labels.tally([gold], [_guess(prediction, "value")]))
+
     for dialogue in dialogues:
         try:
             for utterance in dialogue.utterances:
-                labelled.update(key for key, value in utterance.items() if value not in (None, ""))
+                given = (key for key, value in utterance.items() if value not in (None, ""))
+                labelled.update(key for key in given if key not in dialogue.predicted)
                 for field, prediction in utterance.predicted.items():
-                    predicted.add(field)
-                    if (gold := labels_in(utterance.get(field))) is not None:
-                        tags[field].update(labels.tally([gold], [_guess(prediction, "value")]))
-            if isinstance(cited := dialogue.predicted.get("references"), list):
-                predicted.add("references")
-                if (gold := labels_in(dialogue.references)) is not None:
-                    guess = [label for entry in cited for label in _guess(entry, "id")]
-                    references.update(labels.tally([gold], [guess]))
+                    add_tag(field, utterance.get(field), prediction)
+            for field, prediction in dialogue.predicted.items():
+                predicted.add(field)
+                if isinstance(prediction, dict) and "value" in prediction:
+                    add_tag(field, dialogue.value(field), prediction)
+                elif (
+                    field in ("references", "summary")
+                    and (gold := labels_in(dialogue.value(field))) is not None
+                ):
+                    if field == "summary":
+                        summaries.update(
+                            texts.summary_tally([str(gold[0])], [str(prediction or "")])
+                        )
+                    else:
+                        ids = [id for entry in prediction or [] for id in _guess(entry, "id")]
+                        references.update(labels.tally([gold], [ids]))
         except InputError as error:
             raise InputError(f"{dialogue.origin}: {error}.") from None
 
     if not predicted:
         raise InputError(f"{source} holds no predictions. Score the output of maskestra predict.")
-    if not tags and not references:
+    if not (tallies or references or summaries):
         raise InputError(f"{source} has no gold values for {listed(sorted(predicted))}.")
-    metrics: dict[str, float] = {}
-    for field, counts in tags.items():
-        metrics |= {f"{field}/{name}": x for name, x in labels.tag_metrics(counts).items()}
+    figures = {field: labels.tag_metrics(counts) for field, counts in tallies.items()}
+    for field, counts in tallies.items():
         if (unscored := labelled[field] - counts["items"]) > 0:
             log.warning(f"{unscored} utterances have a gold {field} but no prediction: not scored.")
     if references:
-        metrics |= {f"reference/{name}": x for name, x in labels.set_metrics(references).items()}
-        tags["reference"] = references
-    return Scores(metrics, {field: labels.per_label(counts) for field, counts in tags.items()})
+        figures["reference"], tallies["reference"] = labels.set_metrics(references), references
+    if summaries:
+        figures["summary"] = texts.summary_metrics(summaries)
+    metrics = {f"{name}/{key}": x for name, own in figures.items() for key, x in own.items()}
+    return Scores(metrics, {field: labels.per_label(counts) for field, counts in tallies.items()})
 
 
 def _guess(prediction: Any, key: str) -> list[Label]:

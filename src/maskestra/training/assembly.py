@@ -26,7 +26,7 @@ def assemble(
     data.survey(tasks, schema.role_field, ["train", "val", "test"])
     train = data.parts["train"]
     heads = {name: heads[name] for name in fed_heads(train)}
-    labels = {str(f): labels_of(train, f) for name in heads for f in tasks[name].fields}
+    labels = {str(f): labels_of(train, f) for name in heads for f in tasks[name].fields if f.closed}
     schema = replace(schema, roles=schema.roles.including(roles_of(train)), labels=labels)
     references = data.reference_texts()
 

@@ -14,7 +14,7 @@ from pytorch_lightning.utilities import disable_possible_user_warnings, rank_zer
 
 from maskestra import terminal
 from maskestra.encoders import DEFAULT
-from maskestra.errors import InputError, listed
+from maskestra.errors import InputError
 from maskestra.model.folder import load_model, set_weights, weights_of
 from maskestra.model.hardware import has_bf16
 from maskestra.training.averaging import Averaging

@@ -48,6 +48,7 @@ class DialogueData(LightningDataModule):
         batch_tokens: int = 4096,
         window: int | None = None,
         utterance_tokens: int | None = None,
+        most_windows: int | None = None,
         workers: int = 0,
         columns: Columns = Columns(),  # noqa: B008 (it is frozen)
         missing: Sequence[str] = Reading.missing,
@@ -67,13 +68,18 @@ class DialogueData(LightningDataModule):
             batch_tokens: The tokens in a batch on one device. Little data gets smaller batches.
             window: The most utterances that are read at once. By default init_from's, or 64.
             utterance_tokens: Where an utterance is cut. By default init_from's, or 256.
+            most_windows: How many a head of whole dialogues reads. By default init_from's, or 16.
             workers: The processes that make batches. At 0, the training process does.
             columns: A table's columns, where their names are not the usual ones.
             missing: The cells of a table that mean "unlabelled", besides the empty one.
             encoding: The files' text encoding.
         """
         super().__init__()
-        sizes = {"window": window, "utterance_tokens": utterance_tokens}
+        sizes = {
+            "window": window,
+            "utterance_tokens": utterance_tokens,
+            "most_windows": most_windows,
+        }
         for name, size in {**sizes, "batch_tokens": batch_tokens}.items():
             if size is not None and size < 1:
                 raise InputError(f"data.{name} must be at least 1, not {size}.")
@@ -127,7 +133,7 @@ class DialogueData(LightningDataModule):
         if self.references is not None:
             return read_references(locate(self.references), self.reading.encoding)
         corpora = {corpus_of(part.opened.source.path) for part in self.parts["train"]}
-        own = sorted(name for name in corpora if name and CATALOGUE[name].references)
+        own = sorted({cited for name in corpora if name and (cited := CATALOGUE[name].cites)})
         return [text for name in own for text in read_references(locate(f"{name}:references"))]
 
     def serve(self, recipe: Recipe) -> None:

@@ -136,7 +136,9 @@ class Maskestra(LightningModule):
         self.log_dict(self.results[split].metrics)
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        optimizer = adamw(self.network, self.learning_rate, self.weight_decay)
+        optimizer = adamw(
+            self.network, self.learning_rate, self.weight_decay, self.network.encoder.rates()
+        )
         warmup = torch.optim.lr_scheduler.LambdaLR(
             optimizer, lambda step: min(1.0, (step + 1) / (self.warmup_steps + 1))
         )
@@ -162,8 +164,14 @@ class Maskestra(LightningModule):
             self.adopt(checkpoint.network_in(saved))
 
 
-def adamw(network: torch.nn.Module, rate: float, decay: float) -> torch.optim.AdamW:
-    matrices = [p for p in network.parameters() if p.ndim > 1]
-    others = [p for p in network.parameters() if p.ndim <= 1]
-    groups: list[dict[str, Any]] = [{"params": matrices}, {"params": others, "weight_decay": 0.0}]
-    return torch.optim.AdamW(groups, rate, betas=(0.9, 0.98), weight_decay=decay, fused=True)
+def adamw(
+    network: torch.nn.Module, rate: float, decay: float, own_rates: dict[Tensor, float]
+) -> torch.optim.AdamW:
+    """Only matrices decay. The first group has the model's rate, which is the one logged."""
+    groups: dict[tuple[float, float], list[Tensor]] = {(rate, decay): []}
+    for weight in network.parameters():
+        groups.setdefault((own_rates.get(weight, rate), decay * (weight.ndim > 1)), []).append(
+            weight
+        )
+    settings = [{"params": own, "lr": lr, "weight_decay": wd} for (lr, wd), own in groups.items()]
+    return torch.optim.AdamW(settings, rate, betas=(0.9, 0.98), fused=True)

@@ -86,15 +86,16 @@ def fed_heads(train: Sequence[Part]) -> list[str]:
     heads = []
     for name, task in train[0].tasks.items():
         fed = any(part.status(name) == "on" for part in train)
-        if fed and all(len(labels_of(train, field)) for field in task.fields):
+        if fed and all(len(labels_of(train, field)) for field in task.fields if field.closed):
             heads.append(name)
         elif task.supervised:
-            levels = {field.level for field in task.fields}
+            levels = {"utterance", *(field.level for field in task.fields)}
             found = {key for part in train for level in levels for key in part.outline.keys[level]}
             raise InputError(
                 f"The head {name} has no target: no training dialogue that it is on for has a "
                 f'"{task.needs}". The fields found are {listed(sorted(found))}. '
-                f"Name one with --model.heads.{name}.field."
+                + f"Name one with --model.heads.{name}.field."
+                * all(f.closed for f in task.fields)
             )
     if not heads:
         needs = listed(f"{name} needs {task.needs}" for name, task in train[0].tasks.items())
@@ -115,12 +116,24 @@ def roles_of(train: Sequence[Part]) -> Labels:
 
 
 def tokenizer_of(train: Sequence[Part], encoder: Encoder, more_texts: Sequence[str]) -> Tokenizer:
+    """From the training dialogues, their free-text targets, and `more_texts`."""
+    if not encoder.learns_tokenizer:
+        return encoder.make_tokenizer([])
+    fields = sorted(
+        {f for task in train[0].tasks.values() for f in task.fields if not f.closed}, key=str
+    )
+
     def texts() -> Iterator[str]:
         for part in train:
             yield from part.opened.texts(part.dialogues)
+            for field in fields:
+                for text, count in part.outline.counted(field, part.dialogues):
+                    yield from [str(text)] * count
         yield from more_texts
 
-    key = digest(VERSION, encoder.describe(), [part.fingerprint() for part in train], more_texts)
+    key = digest(
+        VERSION, encoder.describe(), [part.fingerprint() for part in train], fields, more_texts
+    )
     folder = cached(
         "tokenizers",
         key,

@@ -1,0 +1,93 @@
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from torch import Tensor
+
+from maskestra.data.batch import Targets
+from maskestra.data.example import Example
+from maskestra.data.schema import ABSENT, SUMMARY, Field, Schema
+from maskestra.data.task import Request, Task
+from maskestra.dialogue import Dialogue
+from maskestra.encoders import Encoded, Encoder
+from maskestra.heads.base import Head
+from maskestra.heads.writing import WritingHead
+from maskestra.layers.dropout import Dropout
+from maskestra.layers.pooling import DialoguePooling
+from maskestra.layers.search import beam_search
+from maskestra.scoring import Tally, texts
+
+
+@dataclass(frozen=True)
+class Summarise(Task):
+    most_tokens: int
+
+    scope = "dialogue"
+    supervised = True
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return (SUMMARY,)
+
+    def choose(self, example: Example, rng: Generator) -> Request:
+        (summary,) = example.labels[SUMMARY]
+        if summary is None or not example.opens_dialogue:
+            return Request()
+        (encoding,) = example.tokenizer.encode([text := str(summary[0])])
+        value = np.array([[*encoding.ids[: self.most_tokens], ABSENT]])
+        return Request(index=np.array([0]), value=value, gold=[text])
+
+    def overlong(self, tokens: int) -> bool:
+        return tokens > self.most_tokens
+
+
+class SummaryHead(WritingHead):
+    """Write the dialogue's `summary`.
+
+    Args:
+        most_tokens: The longest summary that is learnt or written.
+        beams: The width of the beam search.
+        no_repeat: No run of this many tokens is written twice. 0 allows any.
+        dropout: The share of the dialogue's state that is dropped in training.
+    """
+
+    most_tokens: int = 256
+    beams: int = 4
+    no_repeat: int = 4
+    dropout: float = 0.3
+
+    predicts = True
+
+    @property
+    def task(self) -> Task:
+        for size in ("most_tokens", "beams"):
+            self.require(size, getattr(self, size) > 0, "positive")
+        return Summarise(self.most_tokens)
+
+    def build(self, encoder: Encoder, schema: Schema) -> None:
+        super().build(encoder, schema)
+        self.pooling = DialoguePooling(encoder.width)
+        self.drop = Dropout(self.dropout)
+
+    def borrows(self, saved: Mapping[str, Head]) -> tuple[str, str] | None:
+        writers = (name for name, head in saved.items() if isinstance(head, WritingHead))
+        return next(((name, "decoder") for name in writers), None)
+
+    def seed(self, encoded: Encoded, utterances: Tensor, targets: Targets) -> Tensor:
+        return self.drop(self.pooling(encoded.tokens, utterances, encoded.inputs)[targets.index])
+
+    def scores(self, encoded: Encoded, targets: Targets) -> Tensor:
+        prompts = self.prompts(encoded, targets)
+        return beam_search(self.decoder, prompts, self.beams, self.most_tokens, self.no_repeat)
+
+    def tally(self, encoded: Encoded, targets: Targets) -> Tally:
+        return texts.summary_tally(targets.gold, self.texts(self.scores(encoded, targets)))
+
+    def metrics(self, tally: Tally) -> dict[str, float]:
+        return texts.summary_metrics(tally)
+
+    def annotate(
+        self, dialogue: Dialogue, places: list[int], scores: Tensor, probabilities: bool
+    ) -> None:
+        dialogue.add_prediction("summary", self.texts(scores)[0])

@@ -1,0 +1,39 @@
+"""What the heads that write text share."""
+
+from torch import Tensor
+
+from maskestra.data.batch import Targets
+from maskestra.data.schema import Schema
+from maskestra.encoders import Encoded, Encoder
+from maskestra.heads.base import Head, Loss
+from maskestra.layers.decoder import Prompts
+from maskestra.layers.linear import Linear
+from maskestra.layers.losses import token_losses
+
+
+class WritingHead(Head, abstract=True):
+    """Writes each target's tokens with the encoder's decoder."""
+
+    def build(self, encoder: Encoder, schema: Schema) -> None:
+        self.decoder, self.tokenizer = encoder.decoder(), encoder.tokenizer
+        if self.use_references:
+            # Added, not joined, so that one decoder serves with references and without.
+            self.knowledge = Linear(encoder.width, encoder.width, bias=False)
+
+    def seed(self, encoded: Encoded, utterances: Tensor, targets: Targets) -> Tensor:
+        """(targets, width): the state that says which text is wanted."""
+        raise NotImplementedError
+
+    def prompts(self, encoded: Encoded, targets: Targets) -> Prompts:
+        utterances = encoded.in_context
+        if encoded.knowledge is not None:
+            utterances = utterances + self.knowledge(encoded.knowledge)
+        seed = self.seed(encoded, utterances, targets)
+        return Prompts(seed, targets.example, encoded.inputs, utterances, encoded.tokens)
+
+    def loss(self, encoded: Encoded, targets: Targets) -> Loss:
+        taught = self.decoder.teach(self.prompts(encoded, targets), targets.value, targets.filled)
+        return Loss.summed(token_losses(*taught))
+
+    def texts(self, tokens: Tensor) -> list[str]:
+        return self.tokenizer.decode([[t for t in row if t >= 0] for row in tokens.tolist()])

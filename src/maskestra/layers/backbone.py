@@ -1,0 +1,115 @@
+"""Hugging Face checkpoints, opened without running any code of theirs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from maskestra.data.tokenizer import Tokenizer
+from maskestra.errors import InputError
+from maskestra.layers.linear import Linear
+
+# Keys of a config that make transformers fetch or import code. So may any private one.
+_ACTIVE = ("auto_map", "custom_pipelines", "quantization_config", "transformers_weights")
+
+
+@contextmanager
+def _transformers(checkpoint: str) -> Iterator[Any]:
+    import transformers  # slow to import, and only this encoder needs it
+
+    transformers.logging.set_verbosity_error()  # it would list the pooler and heads that we drop
+    transformers.logging.disable_progress_bar()
+    try:
+        yield transformers
+    except (OSError, ValueError, KeyError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise InputError(f"The checkpoint {checkpoint} cannot be opened: {reason}") from None
+
+
+def _inert(settings: Any) -> Any:
+    if not isinstance(settings, dict):
+        return settings
+    return {
+        key: _inert(value)
+        for key, value in settings.items()
+        if not str(key).startswith("_") and key not in _ACTIVE and "implementation" not in str(key)
+    }
+
+
+def _located(checkpoint: str) -> str:
+    return str(Path(checkpoint).expanduser()) if checkpoint.startswith("~") else checkpoint
+
+
+def read_settings(checkpoint: str) -> dict[str, Any]:
+    """The checkpoint's config, as plain values."""
+    with _transformers(checkpoint) as transformers:
+        settings, _ = transformers.PretrainedConfig.get_config_dict(_located(checkpoint))
+        if settings.get("model_type") not in transformers.CONFIG_MAPPING:
+            raise ValueError("it is of no architecture that transformers itself holds.")
+        return _inert(settings)
+
+
+def _config(transformers: Any, settings: dict[str, Any]) -> Any:
+    return transformers.AutoConfig.for_model(**_inert(settings))
+
+
+def read_tokenizer(checkpoint: str, settings: dict[str, Any]) -> Tokenizer:
+    with _transformers(checkpoint) as transformers:
+        config = _config(transformers, settings)
+        found = transformers.AutoTokenizer.from_pretrained(
+            _located(checkpoint), config=config, trust_remote_code=False
+        )
+        mask = found.mask_token or ("<extra_id_0>" if "<extra_id_0>" in found.get_vocab() else None)
+        start, end = found.cls_token or found.bos_token, found.sep_token or found.eos_token
+        if config.is_encoder_decoder:
+            start, end = found.convert_ids_to_tokens(config.decoder_start_token_id), found.eos_token
+        if not (mask and start and end and hasattr(found, "backend_tokenizer")):
+            raise ValueError(
+                "it is no text encoder, since its tokenizer lacks a mask or separator."
+            )
+        backend = found.backend_tokenizer
+        backend.no_padding()
+        backend.no_truncation()
+        return Tokenizer(backend.to_str(), (mask, start, end))
+
+
+def make_model(checkpoint: str, settings: dict[str, Any], tied: bool | None) -> Any:
+    """The pretrained model; or, given whether its output was `tied`, its shape alone, offline."""
+    with _transformers(checkpoint) as transformers:
+        config = _config(transformers, settings)
+        kind = (
+            transformers.AutoModelForSeq2SeqLM
+            if config.is_encoder_decoder
+            else transformers.AutoModel
+        )
+        safely = {"trust_remote_code": False, "dtype": torch.float32}
+        if tied is None:
+            model = kind.from_pretrained(_located(checkpoint), config=config, **safely)
+        else:
+            model = kind.from_config(config, **safely)
+    if config.is_encoder_decoder and tied is False:
+        model.get_output_embeddings().weight = nn.Parameter(
+            model.get_output_embeddings().weight.clone()
+        )
+    if hasattr(model, "pooler"):
+        model.pooler = _NoPooler()
+        model.pooler_activation = _NoPooler()
+    for module in model.modules():
+        if type(module) is nn.Linear:
+            module.__class__ = Linear
+    return model
+
+
+def is_tied(model: Any) -> bool:
+    output = model.get_output_embeddings()
+    return output is not None and output.weight is model.get_input_embeddings().weight
+
+
+class _NoPooler(nn.Module):
+    """Stands where a pooler would hold weights that nothing reads."""
+
+    def forward(self, states: Any) -> None:
+        return None

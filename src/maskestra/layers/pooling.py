@@ -1,0 +1,59 @@
+"""One row for each sequence of rows."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding_bag, layer_norm
+
+from maskestra.data.batch import Inputs
+from maskestra.data.ragged import Ragged
+from maskestra.layers.linear import Linear
+
+
+def pool(rows: Tensor, sequences: Ragged, mode: str) -> Tensor:
+    """Each sequence's sum, mean or max."""
+    members = torch.arange(len(rows), device=rows.device)
+    return embedding_bag(members, rows, sequences.tensor(sequences.offsets[:-1]), mode=mode)
+
+
+def landmarks(rows: Tensor, sequences: Ragged) -> list[Tensor]:
+    """Each sequence's first row, last row and maximum, normalised.
+
+    Nothing here is learnt, so pretraining cannot turn it towards the topic as it does attention.
+    """
+    ends = sequences.offsets[:-1], sequences.offsets[1:] - 1
+    states = [
+        *(rows.index_select(0, sequences.tensor(end)) for end in ends),
+        pool(rows, sequences, "max"),
+    ]
+    return [layer_norm(state, state.shape[1:]) for state in states]
+
+
+class AttentionPooling(nn.Module):
+    """Each sequence's mean row, weighted by a softmax over a learned query's scores."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.query = nn.Parameter(torch.randn(width) * 0.02)
+
+    def forward(self, rows: Tensor, sequences: Ragged) -> Tensor:
+        scores = (rows * self.query.to(rows.dtype)).sum(1).to(self.query.dtype)
+        weights = sequences.unpad(sequences.pad(scores, -torch.inf).softmax(1))
+        return pool(rows * weights.to(rows.dtype)[:, None], sequences, "sum")
+
+
+class DialoguePooling(nn.Module):
+    """A dialogue's state: attention over its utterances, and the maximum over its tokens.
+
+    A topic often hangs on a few words, which attention over utterances is slow to find.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.utterances = AttentionPooling(width)
+        self.peak_norm = nn.LayerNorm(width)
+        self.mix = Linear(2 * width, width)
+
+    def forward(self, tokens: Tensor, in_context: Tensor, inputs: Inputs) -> Tensor:
+        """(examples, width)."""
+        peaks = self.peak_norm(pool(tokens, inputs.example_tokens, "max"))
+        return self.mix(torch.cat([self.utterances(in_context, inputs.examples), peaks], 1))

@@ -1,0 +1,59 @@
+"""The decoder of a Hugging Face encoder-decoder checkpoint, behind the decoder contract."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from maskestra.data.ragged import Ragged
+from maskestra.data.tokenizer import Tokenizer
+from maskestra.layers.decoder import Decoder, Prompts
+from maskestra.layers.linear import Linear
+
+
+@dataclass
+class Writing:
+    memory: dict[str, Any]
+    cache: Any = None
+
+
+class PretrainedDecoder(Decoder):
+    """Attends to the token states, as it was pretrained to. Each has its utterance's state and
+    the seed added, faintly at first, which is how it learns of turns and of distant text."""
+
+    def __init__(self, tokenizer: Tokenizer, model: nn.Module, width: int) -> None:
+        super().__init__(tokenizer)
+        self.model = model
+        self.hint = Linear(2 * width, width, bias=False)
+        self.hint.weight.data *= 0.01
+
+    def _memory(self, prompts: Prompts, beams: int) -> dict[str, Any]:
+        rows, by_text = prompts.own_tokens
+        utterances = prompts.utterances[prompts.inputs.utterances.owner[rows]]
+        hints = self.hint(torch.cat([utterances, prompts.seed[by_text.owner]], 1))
+        # The hint's layer learns at the heads' rate, which is far too fast for pretrained states.
+        states = by_text.pad(prompts.tokens[rows] + 0.1 * hints)
+        states, mask = (x.repeat_interleave(beams, 0) for x in (states, by_text.mask))
+        return {"encoder_outputs": (states,), "attention_mask": mask}
+
+    def forward(self, prompts: Prompts, previous: Tensor, texts: Ragged) -> Tensor:
+        memory = self._memory(prompts, 1)
+        output = self.model(**memory, decoder_input_ids=texts.pad(previous), use_cache=False)
+        return texts.unpad(output.logits)
+
+    def begin(self, prompts: Prompts, beams: int) -> Writing:
+        return Writing(self._memory(prompts, beams))
+
+    def step(self, state: Writing, previous: Tensor) -> Tensor:
+        output = self.model(
+            **state.memory,
+            decoder_input_ids=previous[:, None],
+            cache=state.cache,
+            use_cache=True,
+        )
+        state.cache = output.cache
+        return output.logits[:, 0]
+
+    def reorder(self, state: Writing, rows: Tensor) -> None:
+        state.cache.self_attention_cache.reorder_cache(rows)  # a text's beams share the other cache

@@ -1,0 +1,94 @@
+"""What every pair of a registered encoder and head must do. A new class joins by being defined."""
+
+import pytest
+import torch
+from planted import TINY, hearings, masked_of, network_for
+from torch.testing import assert_close
+
+from maskestra.encoders import Encoder
+from maskestra.heads import Head
+from maskestra.model.folder import load_model, save_model
+from maskestra.model.predictor import Predictor
+
+DIALOGUES = sorted(hearings(), key=lambda dialogue: len(dialogue.utterances))[::2]
+ENCODERS = [
+    (name, kind)
+    for name, encoder in Encoder.registry.items()
+    for kind in (["bert", "t5"] if "checkpoint" in encoder().settings() else [None])
+]
+HEADS = [(name, {}) for name in Head.registry]
+HEADS += [
+    ("TagHead", {"crf": True, "roles": ["judge"]}),
+    ("TagHead", {"level": "dialogue", "field": "topic", "use_references": True}),
+]
+
+pytestmark = [
+    pytest.mark.parametrize("encoder", ENCODERS, ids=lambda pair: "-".join(filter(None, pair))),
+    pytest.mark.parametrize("head", HEADS, ids=lambda pair: "-".join([pair[0], *pair[1]])),
+]
+
+
+def shrunk(kind, **settings):
+    return kind(**{name: x for name, x in (TINY | settings).items() if name in kind().settings()})
+
+
+@pytest.fixture
+def network(encoder, head, checkpoint):
+    name, kind = encoder
+    heads = {"it": shrunk(Head.registry[head[0]], most_tokens=24, **head[1])}
+    encoder = shrunk(Encoder.registry[name], checkpoint=kind and checkpoint(kind))
+    return network_for(DIALOGUES, heads, window=12, encoder=encoder)
+
+
+def mean_loss(network, batch):
+    loss = network(batch)["it"]
+    return loss.total / loss.count
+
+
+def test_it_overfits_a_tiny_set_with_a_gradient_for_every_parameter(network):
+    batch = network.recipe.collate(masked_of(network, DIALOGUES))
+    optimizer, reached = torch.optim.Adam(network.parameters(), 0.01), set()
+    first = mean_loss(network, batch).item()
+    for _ in range(150):
+        optimizer.zero_grad()
+        (loss := mean_loss(network, batch)).backward()
+        reached |= {n for n, p in network.named_parameters() if p.grad is not None and p.grad.any()}
+        optimizer.step()
+        if loss < first / 10:
+            break
+    assert loss < first / 10
+    assert reached == dict(network.named_parameters()).keys()
+
+
+@torch.no_grad()
+def test_it_ignores_padding_and_batch_companions(network):
+    masked = masked_of(network, DIALOGUES)
+    together = network(network.recipe.collate(masked))["it"]
+    alone = [network(network.recipe.collate([one]))["it"] for one in masked if one.targets]
+    assert_close(together.total, sum(loss.total for loss in alone), rtol=1e-5, atol=1e-4)
+    if network.predicting:
+        model = Predictor(network)
+        each = [result for dialogue in DIALOGUES for result in model.predict([dialogue], True)]
+        assert flat(list(model.predict(DIALOGUES, True))) == pytest.approx(flat(each), abs=1e-5)
+
+
+@torch.no_grad()
+def test_it_is_the_same_after_save_and_load(network, tmp_path):
+    for weight in network.parameters():
+        weight += (
+            torch.randn_like(weight) * 0.05
+        )  # so that no initial value can pass for a saved one
+    save_model(network, tmp_path / "model")
+    loaded = load_model(tmp_path / "model")
+    losses = (mean_loss(n, n.recipe.collate(masked_of(n, DIALOGUES))) for n in (network, loaded))
+    assert next(losses) == next(losses)
+    if network.predicting:
+        before, after = (list(Predictor(n).predict(DIALOGUES, True)) for n in (network, loaded))
+        assert before == after != DIALOGUES
+
+
+def flat(value):
+    if isinstance(value, dict | list):
+        parts = sorted(value.items()) if isinstance(value, dict) else enumerate(value)
+        return [leaf for key, part in parts for leaf in (key, *flat(part))]
+    return [value]
