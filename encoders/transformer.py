@@ -54,6 +54,8 @@ class Transformer(Encoder):
     def build(self, schema: Schema, tokenizer: Tokenizer) -> None:
         super().build(schema, tokenizer)
         model = backbone.make_model(self.checkpoint, self._settings(), self.learnt.get("tied"))
+        # A saved model holds the checkpoint's decoder only if one of its heads wrote with it.
+        self._lacks_decoder = not self.learnt.pop("decoder", "tied" not in self.learnt)
         self.learnt["tied"] = backbone.is_tied(model)
         self._model = (model,)  # in a tuple: its decoder is kept only if a head asks for it
         self.writes = model.config.is_encoder_decoder
@@ -98,6 +100,10 @@ class Transformer(Encoder):
 
     def decoder(self) -> Decoder:
         if self.writes:
+            if self._lacks_decoder:
+                pretrained = backbone.make_model(self.checkpoint, self._settings(), None)
+                self._model[0].load_state_dict(pretrained.state_dict())
+            self.learnt["decoder"], self._lacks_decoder = True, False
             return PretrainedDecoder(self.tokenizer, self._model[0], self.width)
         hidden = min(self.width, 256)
         return LSTMDecoder(self.tokenizer, self.word_embedding(), self.width, hidden, self.dropout)

@@ -47,7 +47,7 @@ class ReferenceHead(Head):
 
     def build(self, encoder: Encoder, schema: Schema) -> None:
         self.ids = schema[REFERENCES].names
-        self.pooling = DialoguePooling(encoder.width)
+        self.pooling = DialoguePooling(encoder.width, encoder.word_embedding())
         self.classifier = Classifier(encoder.width, self.ids)
         # Few references apply to any one dialogue: start from that, not from even odds.
         self.classifier.bias.data -= np.log(len(self.ids))

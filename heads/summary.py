@@ -1,4 +1,3 @@
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +10,6 @@ from maskestra.data.schema import ABSENT, SUMMARY, Field, Schema
 from maskestra.data.task import Request, Task
 from maskestra.dialogue import Dialogue
 from maskestra.encoders import Encoded, Encoder
-from maskestra.heads.base import Head
 from maskestra.heads.writing import WritingHead
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.pooling import DialoguePooling
@@ -49,12 +47,14 @@ class SummaryHead(WritingHead):
         most_tokens: The longest summary that is learnt or written.
         beams: The width of the beam search.
         no_repeat: No run of this many tokens is written twice. 0 allows any.
+        length_power: From 0 to 1: how far the search makes up for a summary's length.
         dropout: The share of the dialogue's state that is dropped in training.
     """
 
     most_tokens: int = 256
     beams: int = 4
     no_repeat: int = 4
+    length_power: float = 0.5
     dropout: float = 0.3
 
     predicts = True
@@ -67,19 +67,17 @@ class SummaryHead(WritingHead):
 
     def build(self, encoder: Encoder, schema: Schema) -> None:
         super().build(encoder, schema)
-        self.pooling = DialoguePooling(encoder.width)
+        self.pooling = DialoguePooling(encoder.width, encoder.word_embedding())
         self.drop = Dropout(self.dropout)
-
-    def borrows(self, saved: Mapping[str, Head]) -> tuple[str, str] | None:
-        writers = (name for name, head in saved.items() if isinstance(head, WritingHead))
-        return next(((name, "decoder") for name in writers), None)
 
     def seed(self, encoded: Encoded, utterances: Tensor, targets: Targets) -> Tensor:
         return self.drop(self.pooling(encoded.tokens, utterances, encoded.inputs)[targets.index])
 
     def scores(self, encoded: Encoded, targets: Targets) -> Tensor:
         prompts = self.prompts(encoded, targets)
-        return beam_search(self.decoder, prompts, self.beams, self.most_tokens, self.no_repeat)
+        return beam_search(
+            self.decoder, prompts, self.beams, self.most_tokens, self.no_repeat, self.length_power
+        )
 
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
         return texts.summary_tally(targets.gold, self.texts(self.scores(encoded, targets)))

@@ -94,7 +94,7 @@ class TagHead(Head):
         self.labels = schema[self.task.field]
         width = self.context_width(encoder)
         if self.level == "dialogue":
-            self.pooling = DialoguePooling(encoder.width)
+            self.pooling = DialoguePooling(encoder.width, encoder.word_embedding())
         elif self.own_state:
             width += 4 * encoder.width
         self.drop = Dropout(self.dropout)

@@ -1,5 +1,7 @@
 """What the heads that write text share."""
 
+from collections.abc import Mapping
+
 from torch import Tensor
 
 from maskestra.data.batch import Targets
@@ -19,6 +21,10 @@ class WritingHead(Head, abstract=True):
         if self.use_references:
             # Added, not joined, so that one decoder serves with references and without.
             self.knowledge = Linear(encoder.width, encoder.width, bias=False)
+
+    def borrows(self, saved: Mapping[str, Head]) -> tuple[str, str] | None:
+        writers = (name for name, head in saved.items() if isinstance(head, WritingHead))
+        return next(((name, "decoder") for name in writers), None)
 
     def seed(self, encoded: Encoded, utterances: Tensor, targets: Targets) -> Tensor:
         """(targets, width): the state that says which text is wanted."""

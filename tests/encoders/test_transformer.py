@@ -13,6 +13,7 @@ from maskestra import InputError
 from maskestra.encoders import Transformer
 from maskestra.heads import SummaryHead, TagHead
 from maskestra.model.folder import load_model, save_model
+from maskestra.model.transfer import inherited_encoder, transfer
 
 DIALOGUES = hearings(3)
 
@@ -54,8 +55,24 @@ def test_a_passage_never_outgrows_the_checkpoints_positions(checkpoint):
     assert network(batch)["tag"].total.isfinite()
 
 
-def test_a_tagger_holds_no_decoder(checkpoint):
-    assert not [name for name in tagger_on(checkpoint("t5")).state_dict() if "decoder" in name]
+def test_a_tagger_holds_no_decoder_and_a_summariser_made_from_it_gets_the_pretrained_one(
+    checkpoint,
+):
+    tagger = tagger_on(checkpoint("t5"))
+    assert not [name for name in tagger.state_dict() if "decoder" in name]
+    encoder = inherited_encoder(Transformer(), tagger.encoder)
+    writer = network_for(DIALOGUES, {"summary": SummaryHead()}, encoder=encoder)
+    transfer(tagger, writer)
+    pretrained = transformers.AutoModelForSeq2SeqLM.from_pretrained(checkpoint("t5"))
+    assert_close(writer.heads["summary"].decoder.model.state_dict(), pretrained.state_dict())
+
+
+def test_a_checkpoint_that_lacks_weights_is_refused(checkpoint, tmp_path):
+    folder = shutil.copytree(checkpoint("bert"), tmp_path / "checkpoint")
+    config = json.loads((folder / "config.json").read_text()) | {"num_hidden_layers": 2}
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(InputError, match=r"lacks the weights encoder\.layer\.1"):
+        tagger_on(folder)
 
 
 @pytest.mark.parametrize("kind", ["bert", "t5"])
@@ -101,7 +118,9 @@ def test_a_checkpoints_code_is_never_run(checkpoint, tmp_path):
     saved = json.loads((tmp_path / "model/config.json").read_text())
     saved["encoder"]["learnt"]["config"] |= remote
     (tmp_path / "model/config.json").write_text(json.dumps(saved))
-    assert load_model(tmp_path / "model").encoder.backbone.config._attn_implementation == "sdpa"
+    assert (
+        load_model(tmp_path / "model").encoder.backbone.config._attn_implementation == "maskestra"
+    )
 
     (folder / "config.json").write_text(json.dumps(config | {"model_type": "custom"}))
     with pytest.raises(InputError, match="no architecture that transformers itself holds"):

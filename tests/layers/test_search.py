@@ -32,30 +32,35 @@ class Table(Decoder):
     def reorder(self, state, rows):
         state["before"] = state["before"][rows]
 
-    def mean(self, text, words):
+    def score(self, text, words, power):
         tokens = [START, START, *words, END][: LONGEST + 2]
         triples = list(zip(tokens, tokens[1:], tokens[2:], strict=False))
-        return sum(self.logits[text, a, b].log_softmax(0)[c] for a, b, c in triples) / len(triples)
+        return (
+            sum(self.logits[text, a, b].log_softmax(0)[c] for a, b, c in triples)
+            / len(triples) ** power
+        )
 
 
-def search(decoder, texts, beams, no_repeat=0):
+def search(decoder, texts, beams, no_repeat=0, power=0.5):
     found = beam_search(
-        decoder, SimpleNamespace(seed=torch.tensor(texts)), beams, LONGEST, no_repeat
+        decoder, SimpleNamespace(seed=torch.tensor(texts)), beams, LONGEST, no_repeat, power
     )
     return [tuple(row[row >= 0].tolist()) for row in found]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("seed", "power"), enumerate([0, 0.5, 1, 1]))
 @pytest.mark.parametrize("no_repeat", [0, 1, 2, 3])
-def test_a_beam_wide_enough_finds_the_best_of_all_texts(seed, no_repeat):
+def test_a_beam_wide_enough_finds_the_best_of_all_texts(seed, power, no_repeat):
     def allowed(words):
         runs = [words[i : i + no_repeat] for i in range(len(words) - no_repeat + 1)]
         return not no_repeat or len(set(runs)) == len(runs)
 
     decoder = Table(seed)
     every = [w for n in range(1, LONGEST + 1) for w in product(WORDS, repeat=n) if allowed(w)]
-    best = [max(every, key=lambda words: decoder.mean(text, words)) for text in range(TEXTS)]
-    assert search(decoder, range(TEXTS), 64, no_repeat) == best
+    best = [
+        max(every, key=lambda words: decoder.score(text, words, power)) for text in range(TEXTS)
+    ]
+    assert search(decoder, range(TEXTS), 64, no_repeat, power) == best
 
 
 @pytest.mark.parametrize("beams", [1, 2, 3])

@@ -7,7 +7,7 @@ import numpy as np
 from maskestra.data.batch import Inputs
 from maskestra.data.ragged import Array, Ragged, offsets, ranges
 
-LENGTH_STEP = 16  # passages whose lengths round up alike run together
+SPREAD = 1.5  # passages run together if their lengths are within about this factor
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Passages:
         if opener:
             stream, sizes = np.insert(stream, offsets(sizes)[:-1], tokens), sizes + 1
 
-        starts, kind = offsets(sizes), -(-sizes // LENGTH_STEP)
+        starts, kind = offsets(sizes), np.ceil(np.emath.logn(SPREAD, sizes / most_tokens))
         groups = []
         for chosen in (np.flatnonzero(kind == k) for k in np.unique(kind)):
             sources = stream[ranges(starts[chosen], sizes[chosen])]

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import nn
 
 from maskestra.data.tokenizer import Tokenizer
-from maskestra.errors import InputError
+from maskestra.errors import InputError, listed
+from maskestra.layers.dropout import Dropout
 from maskestra.layers.linear import Linear
 
+ATTENTION = "maskestra"
 # Keys of a config that make transformers fetch or import code. So may any private one.
 _ACTIVE = ("auto_map", "custom_pipelines", "quantization_config", "transformers_weights")
 
@@ -39,14 +40,10 @@ def _inert(settings: Any) -> Any:
     }
 
 
-def _located(checkpoint: str) -> str:
-    return str(Path(checkpoint).expanduser()) if checkpoint.startswith("~") else checkpoint
-
-
 def read_settings(checkpoint: str) -> dict[str, Any]:
     """The checkpoint's config, as plain values."""
     with _transformers(checkpoint) as transformers:
-        settings, _ = transformers.PretrainedConfig.get_config_dict(_located(checkpoint))
+        settings, _ = transformers.PretrainedConfig.get_config_dict(checkpoint)
         if settings.get("model_type") not in transformers.CONFIG_MAPPING:
             raise ValueError("it is of no architecture that transformers itself holds.")
         return _inert(settings)
@@ -60,7 +57,7 @@ def read_tokenizer(checkpoint: str, settings: dict[str, Any]) -> Tokenizer:
     with _transformers(checkpoint) as transformers:
         config = _config(transformers, settings)
         found = transformers.AutoTokenizer.from_pretrained(
-            _located(checkpoint), config=config, trust_remote_code=False
+            checkpoint, config=config, trust_remote_code=False
         )
         mask = found.mask_token or ("<extra_id_0>" if "<extra_id_0>" in found.get_vocab() else None)
         start, end = found.cls_token or found.bos_token, found.sep_token or found.eos_token
@@ -87,7 +84,11 @@ def make_model(checkpoint: str, settings: dict[str, Any], tied: bool | None) -> 
         )
         safely = {"trust_remote_code": False, "dtype": torch.float32}
         if tied is None:
-            model = kind.from_pretrained(_located(checkpoint), config=config, **safely)
+            model, report = kind.from_pretrained(
+                checkpoint, config=config, output_loading_info=True, **safely
+            )
+            if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+                raise ValueError(f"it lacks the weights {listed(missing, 3)}.")
         else:
             model = kind.from_config(config, **safely)
     if config.is_encoder_decoder and tied is False:
@@ -97,10 +98,39 @@ def make_model(checkpoint: str, settings: dict[str, Any], tied: bool | None) -> 
     if hasattr(model, "pooler"):
         model.pooler = _NoPooler()
         model.pooler_activation = _NoPooler()
-    for module in model.modules():
+    _speed_up(model)
+    return model
+
+
+def _speed_up(model: Any) -> None:
+    """Our linear layers, dropout and attention, which suit a CPU."""
+    from transformers import AttentionInterface, AttentionMaskInterface
+
+    for module in list(model.modules()):
         if type(module) is nn.Linear:
             module.__class__ = Linear
-    return model
+        for name, child in module.named_children():
+            if type(child) is nn.Dropout:
+                setattr(module, name, Dropout(child.p))
+    sdpa = AttentionInterface()["sdpa"]
+
+    def attention(module: Any, *given: Any, dropout: float = 0.0, **settings: Any) -> Any:
+        """On a CPU, dropping attention weights or using bf16 takes longer than the layer."""
+        if given[0].device.type != "cpu":
+            return sdpa(module, *given, **settings)
+
+        def widened(value: Any) -> Any:
+            return value.float() if getattr(value, "dtype", None) == torch.bfloat16 else value
+
+        with torch.autocast("cpu", enabled=False):
+            return sdpa(
+                module, *map(widened, given), **{k: widened(x) for k, x in settings.items()}
+            )
+
+    if model.config._attn_implementation == "sdpa":
+        AttentionInterface.register(ATTENTION, attention)
+        AttentionMaskInterface.register(ATTENTION, AttentionMaskInterface()["sdpa"])
+        model.set_attn_implementation(ATTENTION)
 
 
 def is_tied(model: Any) -> bool:

@@ -42,18 +42,21 @@ class AttentionPooling(nn.Module):
 
 
 class DialoguePooling(nn.Module):
-    """A dialogue's state: attention over its utterances, and the maximum over its tokens.
+    """A dialogue's state: attention over its utterances, the maximum over its tokens' states, and
+    the mean of its word embeddings.
 
-    A topic often hangs on a few words, which attention over utterances is slow to find.
+    A topic often hangs on a few rare words, which are slow to be learnt through the layers above.
     """
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, words: nn.Embedding) -> None:
         super().__init__()
-        self.utterances = AttentionPooling(width)
+        self.utterances, self.words = AttentionPooling(width), words
         self.peak_norm = nn.LayerNorm(width)
-        self.mix = Linear(2 * width, width)
+        self.bag_norm = nn.LayerNorm(words.embedding_dim)
+        self.mix = Linear(2 * width + words.embedding_dim, width)
 
     def forward(self, tokens: Tensor, in_context: Tensor, inputs: Inputs) -> Tensor:
         """(examples, width)."""
         peaks = self.peak_norm(pool(tokens, inputs.example_tokens, "max"))
-        return self.mix(torch.cat([self.utterances(in_context, inputs.examples), peaks], 1))
+        bag = self.bag_norm(pool(self.words(inputs.tokens), inputs.example_tokens, "mean"))
+        return self.mix(torch.cat([self.utterances(in_context, inputs.examples), peaks, bag], 1))

@@ -9,10 +9,16 @@ from maskestra.layers.decoder import Decoder, Prompts
 
 @torch.no_grad()
 def beam_search(
-    decoder: Decoder, prompts: Prompts, beams: int, most_tokens: int, no_repeat: int = 0
+    decoder: Decoder,
+    prompts: Prompts,
+    beams: int,
+    most_tokens: int,
+    no_repeat: int = 0,
+    length_power: float = 0.0,
 ) -> Tensor:
-    """(texts, most_tokens): the text with the best mean log-probability a token, then ABSENT.
+    """(texts, most_tokens): the best text, then ABSENT.
 
+    A text scores its log-probability over its length to `length_power`.
     No text is empty or holds a mask, and none repeats a run of `no_repeat` tokens.
     """
     texts, device = len(prompts.seed), prompts.seed.device
@@ -40,7 +46,7 @@ def beam_search(
         scores[ended, 0] = 0
 
         scores, lengths = scores + totals[:, None], lengths + ~ended
-        best = (scores / lengths[:, None]).view(texts, -1).topk(beams).indices
+        best = (scores / lengths[:, None] ** length_power).view(texts, -1).topk(beams).indices
         rows = (first_rows + best // scores.shape[1]).flatten()
         totals, tokens = (x.view(texts, -1).gather(1, best).flatten() for x in (scores, tokens))
         written, lengths = torch.cat([written[rows], tokens[:, None]], 1), lengths[rows]

@@ -5,37 +5,24 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-import torch
-from pytorch_lightning import Callback, Trainer
-from pytorch_lightning.callbacks import ModelCheckpoint, ProgressBar
+from pytorch_lightning import Trainer
 from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
-from pytorch_lightning.loggers import TensorBoardLogger
 from pytorch_lightning.utilities import disable_possible_user_warnings, rank_zero_only
 
 from maskestra import terminal
 from maskestra.encoders import DEFAULT
 from maskestra.errors import InputError
 from maskestra.model.folder import load_model, set_weights, weights_of
-from maskestra.model.hardware import has_bf16
+from maskestra.training import trainer
 from maskestra.training.averaging import Averaging
 from maskestra.training.best import BestModel
 from maskestra.training.checkpoint import open_checkpoint
 from maskestra.training.datamodule import DialogueData
 from maskestra.training.module import Maskestra
-from maskestra.training.progress import Curves, TimeLeft, print_data
+from maskestra.training.progress import print_data
 from maskestra.training.run import RunFolder
 
 log = logging.getLogger(__name__)
-
-TRAINER_DEFAULTS = {
-    "max_epochs": 20,
-    "devices": 1,
-    "gradient_clip_val": 1.0,
-    "log_every_n_steps": 20,
-    "num_sanity_val_steps": 0,
-    "enable_model_summary": False,
-    "use_distributed_sampler": False,  # the data shares its own batches out over ranks
-}
 
 
 class _Parser(LightningArgumentParser):
@@ -56,7 +43,7 @@ class MaskestraCLI(LightningCLI):
             Maskestra,
             DialogueData,
             save_config_callback=None,
-            trainer_defaults=TRAINER_DEFAULTS,
+            trainer_defaults=trainer.DEFAULTS,
             seed_everything_default=0,
             parser_kwargs={"prog": "maskestra", **settings, self.command: settings},
             parser_class=_Parser,
@@ -98,37 +85,15 @@ class MaskestraCLI(LightningCLI):
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         settings, given = self.settings, self.config_init[self.command].trainer
         self.run = RunFolder.choose(settings.out, settings.ckpt_path)
-        fitting = self.command == "fit"
         self.best = BestModel(self.run, settings.monitor, settings.patience)
         # In this order, so that the best model is saved while the averaged weights are in place.
-        callbacks: list[Callback] = [self.best, Averaging(settings.averaging), Curves()]
-        own = given.callbacks if isinstance(given.callbacks, list) else [given.callbacks]
-        callbacks += filter(None, own)
-        if given.enable_progress_bar is not False and not any(
-            isinstance(c, ProgressBar) for c in own
-        ):
-            callbacks.append(TimeLeft())
-        if fitting and given.enable_checkpointing is not False:
-            callbacks.append(
-                ModelCheckpoint(self.run.checkpoints, "last", enable_version_counter=False)
-            )
-        if given.logger in (None, True):
-            kwargs["logger"] = fitting and TensorBoardLogger(
-                self.run.path, "", "", default_hp_metric=False
-            )
-        device = "cpu"
-        if given.accelerator in ("auto", "gpu", "cuda") and torch.cuda.is_available():
-            device = "cuda"
-        elif given.accelerator == "auto":
-            kwargs["accelerator"] = "cpu"  # Lightning would take Apple's GPU, which is untried
-        if given.precision is None and has_bf16(device):
-            kwargs["precision"] = "bf16-mixed"
-        kwargs |= {"callbacks": callbacks, "default_root_dir": self.run.path}
-        return super().instantiate_trainer(**kwargs, strategy=_strategy(given, device))
+        callbacks = [self.best, Averaging(settings.averaging)]
+        kwargs |= trainer.for_run(given, self.run, callbacks, writes=self.command == "fit")
+        return super().instantiate_trainer(**kwargs, **trainer.for_machine(given))
 
     def fit(self, ckpt_path: str | None, **_: Any) -> None:
         """All that can be wrong with the input shows before a folder or a process is made."""
-        module, data, first = self.model, self.datamodule, rank_zero_only.rank == 0  # type: ignore[attr-defined]
+        module, data, first = self.model, self.datamodule, _is_first_process()
         if first:
             self.run.check_free(ckpt_path)
         trained_on = self._open_checkpoint(ckpt_path)
@@ -185,20 +150,16 @@ class MaskestraCLI(LightningCLI):
         return trained_on
 
 
-def _strategy(given: Any, device: str) -> Any:
-    """A head can lack targets on one rank, which plain DDP would take for a fault."""
-    if given.strategy not in ("auto", "ddp"):
-        return given.strategy
-    count = Trainer(accelerator=device, devices=given.devices, logger=False).num_devices
-    several = given.strategy == "ddp" or count * given.num_nodes > 1
-    return "ddp_find_unused_parameters_true" if several else "auto"
+def _is_first_process() -> bool:
+    """Known before the Trainer has started any other."""
+    return rank_zero_only.rank == 0  # type: ignore[attr-defined]
 
 
 def _quiet_lightning() -> None:
     """Its notes are about choices that are made here on purpose."""
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
-    if rank_zero_only.rank != 0:  # type: ignore[attr-defined]
+    if not _is_first_process():
         logging.getLogger("maskestra").setLevel(logging.ERROR)
     disable_possible_user_warnings()
     warnings.filterwarnings("ignore", ".*(exists and is not empty|LeafSpec)")
