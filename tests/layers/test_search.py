@@ -48,7 +48,7 @@ def search(decoder, texts, beams, no_repeat=0, power=0.5):
     return [tuple(row[row >= 0].tolist()) for row in found]
 
 
-@pytest.mark.parametrize(("seed", "power"), enumerate([0, 0.5, 1, 1]))
+@pytest.mark.parametrize(("seed", "power"), [(0, 0), (1, 0.5), (2, 1), (3, 1)])
 @pytest.mark.parametrize("no_repeat", [0, 1, 2, 3])
 def test_a_beam_wide_enough_finds_the_best_of_all_texts(seed, power, no_repeat):
     def allowed(words):

@@ -143,6 +143,8 @@ def test_validate_and_test_score_a_trained_model_and_write_nothing(
         ("--model.heads.tag.field=act", "fields found are label, role, text"),
         ("--model.heads.tag.feild=act", "feild"),
         ("--model.encoder.attention_heads=5", "attention_heads must be a divisor"),
+        ("--model.encoder=Bert", "^--model.encoder: Bert is not one of .*RoleAware"),
+        ("--model.heads.tag=Tagger", "^--model.heads: Tagger is not one of .*TagHead"),
         ("--model.init_from=nowhere", "not a model folder"),
         ("--monitor=val/word/accuracy", "val/word/accuracy is not one of"),
         ("--monitor=val/tag/f1", "val/tag/micro_f1"),

@@ -1,10 +1,13 @@
+import re
 from argparse import ArgumentError, ArgumentParser
 from collections.abc import Iterator
 
 from lightning_fabric.utilities.exceptions import MisconfigurationException
 
 from maskestra import configs
-from maskestra.errors import InputError
+from maskestra.encoders import Encoder
+from maskestra.errors import InputError, listed
+from maskestra.heads import Head
 from maskestra.model.hardware import keep_freed_memory
 from maskestra.training.cli import MaskestraCLI
 
@@ -14,7 +17,19 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
     try:
         MaskestraCLI([parser.prog.split()[-1], *_with_config_paths(args)])
     except (ArgumentError, MisconfigurationException) as error:
-        raise InputError(str(error)) from None
+        raise InputError(_brief(str(error))) from None
+
+
+def _brief(message: str) -> str:
+    """jsonargparse lists every type that a value failed to be. The first reason is the one."""
+    key = re.match(r'Parser key "(.*?)"', message)
+    reason = re.search(r"\n +- (.*?)\n +(- |Given value)", message, re.DOTALL)
+    if not (key and reason):
+        return message
+    known = {"model.encoder": Encoder.registry, "model.heads": Head.registry}.get(key[1])
+    if known and (unknown := re.match("Expected a dot import path string: (.*)", reason[1])):
+        return f"--{key[1]}: {unknown[1]} is not one of {listed(known)}, nor in a --plugin."
+    return f"--{key[1]}: {' '.join(reason[1].split())}"
 
 
 def _with_config_paths(args: list[str]) -> Iterator[str]:

@@ -52,13 +52,9 @@ def dialogues(folder: Path) -> Iterator[tuple[str, Dialogue]]:
 
 
 def _plain(markup: str | None) -> str:
-    return " ".join(
-        html.unescape(
-            re.sub(
-                r"</?(p|li|ol|ul|br)\b[^>]*>|(<[^>]*>)", lambda m: "" if m[2] else " ", markup or ""
-            )
-        ).split()
-    )
+    text = html.unescape(markup or "")  # first, since some of the tags are themselves escaped
+    text = re.sub(r"</?(p|li|ol|ul|br)\b[^>]*>", " ", text)
+    return " ".join(re.sub(r"</?[a-zA-Z][^>]*>", "", text).split())
 
 
 def _side(description: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -43,6 +44,8 @@ def _inert(settings: Any) -> Any:
 def read_settings(checkpoint: str) -> dict[str, Any]:
     """The checkpoint's config, as plain values."""
     with _transformers(checkpoint) as transformers:
+        if checkpoint.startswith((".", "/", "~")) and not Path(checkpoint).is_dir():
+            raise ValueError("there is no such folder.")
         settings, _ = transformers.PretrainedConfig.get_config_dict(checkpoint)
         if settings.get("model_type") not in transformers.CONFIG_MAPPING:
             raise ValueError("it is of no architecture that transformers itself holds.")

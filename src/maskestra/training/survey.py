@@ -93,8 +93,8 @@ def fed_heads(train: Sequence[Part]) -> list[str]:
             found = {key for part in train for level in levels for key in part.outline.keys[level]}
             raise InputError(
                 f"The head {name} has no target: no training dialogue that it is on for has a "
-                f'"{task.needs}". The fields found are {listed(sorted(found))}. '
-                + f"Name one with --model.heads.{name}.field."
+                f'"{task.needs}". The fields found are {listed(sorted(found))}.'
+                + f" Name one with --model.heads.{name}.field."
                 * all(f.closed for f in task.fields)
             )
     if not heads:
