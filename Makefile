@@ -16,9 +16,9 @@ demo: install
 	rm -rf $(DEMO)
 	$(BIN)/python -m maskestra.corpora.hearings $(DEMO)/data
 	$(BIN)/maskestra fit --config pretrain --data.train=$(DEMO)/data/unlabelled.jsonl \
-		--data.references=$(DEMO)/data/articles.jsonl --trainer.max_epochs=4 --out $(DEMO)/base
+		--data.references=$(DEMO)/data/articles.jsonl --trainer.max_epochs=6 --out $(DEMO)/base
 	$(BIN)/maskestra fit --config tag --data.train=$(DEMO)/data/labelled.jsonl \
-		--model.init_from=$(DEMO)/base/model --trainer.max_epochs=6 --out $(DEMO)/facts
+		--model.init_from=$(DEMO)/base/model --trainer.max_epochs=12 --out $(DEMO)/facts
 	$(BIN)/maskestra predict $(DEMO)/facts/model $(DEMO)/data/new.jsonl --out $(DEMO)/result.jsonl
 	$(BIN)/maskestra score $(DEMO)/result.jsonl
 	$(BIN)/maskestra show $(DEMO)/result.jsonl

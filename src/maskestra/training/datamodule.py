@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -152,8 +153,8 @@ class DialogueData(LightningDataModule):
             weights = [part.opened.source.weight if split == "train" else 1 for part in parts]
             self.mixes[split] = Mix(corpora, weights)
         if train := self.mixes.get("train"):
-            passes = max(1, FEWEST_STEPS * min(SMALLEST_STEP, self.batch_tokens) // train.tokens)
-            passes = min(passes, FEWEST_STEPS)
+            fewest_tokens = FEWEST_STEPS * min(SMALLEST_STEP, self.batch_tokens)
+            passes = min(ceil(fewest_tokens / train.tokens), FEWEST_STEPS)
             self.mixes["train"] = Mix(train.corpora, [passes * w for w in train.weights])
 
     def digest(self) -> str:
