@@ -25,6 +25,11 @@ class Encoded:
     in_context: Tensor  # (utterances, width): its state within the dialogue
     knowledge: Tensor | None = None  # (utterances, width): what it finds in the cited texts
 
+    @property
+    def contexts(self) -> list[Tensor]:
+        """The state in context and, if there is one, the knowledge state."""
+        return [state for state in (self.in_context, self.knowledge) if state is not None]
+
 
 class Encoder(Component):
     """Reads a batch, and supplies whatever depends on its vocabulary."""

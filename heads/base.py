@@ -92,5 +92,4 @@ class Head(Component):
 
     def context(self, encoded: Encoded, utterances: Tensor) -> Tensor:
         """Some utterances' states in context, beside their knowledge states if it reads those."""
-        states = [s for s in (encoded.in_context, encoded.knowledge) if s is not None]
-        return torch.cat([state.index_select(0, utterances) for state in states], 1)
+        return torch.cat([state.index_select(0, utterances) for state in encoded.contexts], 1)

@@ -106,8 +106,7 @@ class TagHead(Head):
 
     def scores(self, encoded: Encoded, targets: Targets) -> Tensor:
         if self.level == "dialogue":
-            utterances = [s for s in (encoded.in_context, encoded.knowledge) if s is not None]
-            pooled = [self.pooling(encoded.tokens, s, encoded.inputs) for s in utterances]
+            pooled = [self.pooling(encoded.tokens, s, encoded.inputs) for s in encoded.contexts]
             states = torch.cat(pooled, 1)[targets.index]
         else:
             states = self.context(encoded, targets.index)

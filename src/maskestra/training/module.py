@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import reduce
+from operator import add
 from pathlib import Path
 from typing import Any
 
@@ -111,11 +113,14 @@ class Maskestra(LightningModule):
         counts = torch.tensor([losses[name].count if name in losses else 0 for name in heads])
         if ranks > 1:
             counts = self.trainer.strategy.reduce(counts.to(self.device), reduce_op="sum")
-        total = next(self.parameters()).flatten()[0] * 0  # a batch may have no target
-        for (name, head), count in zip(heads.items(), counts.clamp(min=1), strict=True):
-            if name in losses:
-                total = total + losses[name].total * (head.weight * ranks / count)
-        return total
+        if not losses:  # DDP still needs a backward pass from this rank
+            return next(self.parameters()).flatten()[0] * 0
+        means = (
+            losses[name].total * (head.weight * ranks / count)
+            for (name, head), count in zip(heads.items(), counts.clamp(min=1), strict=True)
+            if name in losses
+        )
+        return reduce(add, means)
 
     def validation_step(self, batch: Batch, batch_idx: int, dataloader_idx: int = 0) -> None:
         as_predict = batch.targets.keys() <= set(self.network.predicting)

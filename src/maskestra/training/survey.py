@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -33,16 +34,20 @@ class Part:
     def name(self) -> str:
         return self.opened.source.path + " (held out)" * self.held_out
 
-    def feeding(self, head: str) -> Array:
-        """(dialogues,): which can give this head a target."""
-        switched_on = self.opened.source.heads is None or head in self.opened.source.heads
-        candidates = self.outline.any(self.tasks[head].candidates(self.outline))
-        return candidates & self.dialogues & switched_on
+    @cached_property
+    def feeding(self) -> dict[str, Array]:
+        """For each head that is switched on, (dialogues,): which can give it a target."""
+        named = self.opened.source.heads
+        return {
+            head: self.outline.any(task.candidates(self.outline)) & self.dialogues
+            for head, task in self.tasks.items()
+            if named is None or head in named
+        }
 
     def status(self, head: str) -> str:
-        if self.opened.source.heads is not None and head not in self.opened.source.heads:
+        if head not in self.feeding:
             return "off"
-        return "on" if self.feeding(head).any() else f"no {self.tasks[head].needs}"
+        return "on" if self.feeding[head].any() else f"no {self.tasks[head].needs}"
 
     def selection(self, heads: Sequence[str]) -> Selection:
         on = tuple(head for head in heads if self.status(head) == "on")
@@ -62,7 +67,8 @@ def hold_out(parts: Sequence[Part], share: float) -> tuple[list[Part], list[Part
     """Split by each dialogue's draw. Both sides get at least one dialogue that has targets."""
     tasks = parts[0].tasks
     heads = [name for name, task in tasks.items() if task.supervised] or list(tasks)
-    draws = np.unique(np.concatenate([p.outline.draws[p.feeding(h)] for p in parts for h in heads]))
+    usable = [p.outline.draws[p.feeding[h]] for p in parts for h in heads if h in p.feeding]
+    draws = np.unique(np.concatenate(usable))
     if len(draws) < 2:
         raise InputError(
             "data.train has one usable dialogue or group, so none can be held out for validation. "
