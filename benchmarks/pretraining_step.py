@@ -44,7 +44,7 @@ class Contender:
 class Stepper:
     current: "Stepper"  # of this process
 
-    def __init__(self, contender: Contender, source: str, batch_tokens: int) -> None:
+    def __init__(self, contender: Contender, source: str, batch_tokens: int, device: str) -> None:
         if contender.keeps_memory:
             keep_freed_memory()
         torch.manual_seed(0)
@@ -56,7 +56,8 @@ class Stepper:
         self.orders = self.mix.orders(batch_tokens, (0,), shuffle=True, rank=0, ranks=1)
         ours = contender.form == "ours"
         self.model = self.network if ours else Usual(self.network, contender.form == "packed")
-        self.optimizer = adamw(self.model, 5e-4, 0.01, {})
+        self.device = device
+        self.optimizer = adamw(self.model.to(device), 5e-4, 0.01, {})
         Stepper.current = self
 
     def loss(self, batch: Batch | Padded) -> Tensor:
@@ -71,11 +72,12 @@ class Stepper:
             batch = Padded.of(batch, tokenizer.start, tokenizer.end)
         began = perf_counter()
         self.optimizer.zero_grad()
-        with torch.autocast("cpu", torch.bfloat16, enabled=self.contender.bf16):
-            loss = self.loss(batch)
+        with torch.autocast(self.device, torch.bfloat16, enabled=self.contender.bf16):
+            loss = self.loss(batch.to(self.device))
         loss.backward()
         nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
         self.optimizer.step()
+        loss.item()  # waits for a GPU
         return tokens, perf_counter() - began
 
 
@@ -104,17 +106,20 @@ def main() -> None:
     parser.add_argument("--batch-tokens", type=int, default=shipped)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--steps", type=int, default=2, help="in each round")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     options = parser.parse_args()
 
-    contenders = [
-        Contender(f, False, keeps) for keeps in (False, True) for f in ("padded", "packed")
+    gpu, forms = options.device == "cuda", ("padded", "packed")
+    # The second baseline gets what a careful user would add on this hardware.
+    contenders = [Contender(f, more and gpu, more) for more in (False, True) for f in forms]
+    contenders += [
+        Contender("ours", bf16, True) for bf16 in sorted({False, has_bf16(options.device)})
     ]
-    contenders += [Contender("ours", bf16, True) for bf16 in sorted({False, has_bf16("cpu")})]
     timed, processes = options.rounds * options.steps, {}
     for contender in contenders:
-        settings = contender, options.data, options.batch_tokens
+        settings = contender, options.data, options.batch_tokens, options.device
         processes[contender] = ProcessPoolExecutor(1, get_context("spawn"), Stepper, settings)
-        warm = 60 if contender.bf16 else 2  # bf16 compiles a kernel for each shape that it meets
+        warm = 60 if contender.bf16 or gpu else 2  # a kernel is made for each new shape
         processes[contender].submit(speed, range(timed, timed + warm)).result()
 
     speeds: dict[Contender, list[float]] = {contender: [] for contender in contenders}
@@ -128,9 +133,15 @@ def main() -> None:
         for keeps in (False, True)
     ]
     rows = [[c, f"{median(s):,.0f}", *(ratio(s, p) for p in peers)] for c, s in speeds.items()]
-    print(f"{processor()}, {torch.get_num_threads()} threads, torch {torch.__version__}")
+    cores = f"{processor()}, {torch.get_num_threads()} threads"
+    print(f"{torch.cuda.get_device_name() if gpu else cores}, torch {torch.__version__}")
     print(f"{options.data}, {options.batch_tokens:,} real tokens a step, {timed} steps each")
-    columns = ["", "real tokens/s", "to usual", "to usual with our allocator setting"]
+    columns = [
+        "",
+        "real tokens/s",
+        "to usual",
+        "to usual with " + "bf16 and " * gpu + "our allocator setting",
+    ]
     terminal.console(stderr=False).print(terminal.table(columns, rows))
 
 

@@ -4,7 +4,7 @@ It is given every advantage that a competent user would think of: logits only wh
 hidden, no utterance that is all padding, and batches that are padded ahead of time.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +12,7 @@ from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from maskestra.data.batch import Batch
+from maskestra.data.ragged import sent
 from maskestra.layers.embedding import SCALE
 from maskestra.model.network import Network
 
@@ -31,6 +32,11 @@ class Padded:
     sentence_dialogue: Tensor
     previous: Tensor  # (sentences, longest + 1)
     following: Tensor
+    lengths: tuple[Tensor, Tensor]  # of the utterances and the dialogues; these stay on the host
+
+    def to(self, device: str) -> "Padded":
+        moved = {k: sent(x, device) for k, x in vars(self).items() if isinstance(x, Tensor)}
+        return replace(self, **moved, word_at=tuple(sent(x, device) for x in self.word_at))
 
     @classmethod
     def of(cls, batch: Batch, start: int, end: int) -> "Padded":
@@ -54,6 +60,7 @@ class Padded:
             sentence_dialogue=torch.from_numpy(sentence.example),
             previous=nn.functional.pad(sentence.value.clamp(min=0), (1, 0), value=start),
             following=following,
+            lengths=(inputs.utterances.mask.sum(1), inputs.examples.mask.sum(1)),
         )
 
 
@@ -84,23 +91,23 @@ class Usual(nn.Module):
         logits.weight, logits.bias.data = self.words.weight, ours.bias.detach().clone()
         return nn.Sequential(plain(ours.transform), logits)
 
-    def recur(self, lstm: nn.LSTM, inputs: Tensor, mask: Tensor) -> Tensor:
+    def recur(self, lstm: nn.LSTM, inputs: Tensor, lengths: Tensor) -> Tensor:
         if not self.packed:
             return lstm(inputs)[0]
-        packed = pack_padded_sequence(inputs, mask.sum(1), batch_first=True, enforce_sorted=False)
+        packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)
         return pad_packed_sequence(lstm(packed)[0], batch_first=True)[0]
 
     def forward(self, batch: Padded) -> Tensor:
         roles = self.roles(batch.roles)[:, None].expand(-1, batch.tokens.shape[1], -1)
         embedded = self.drop(torch.cat([self.words(batch.tokens), roles], 2) * SCALE)
-        tokens = self.recur(self.utterance_lstm, embedded, batch.token_mask)
+        tokens = self.recur(self.utterance_lstm, embedded, batch.lengths[0])
         weights = (tokens @ self.query).masked_fill(~batch.token_mask, -torch.inf).softmax(1)
         own = self.own_norm((weights[:, None] @ tokens)[:, 0])
 
         mask = batch.utterance_mask
         states = own.new_zeros(*mask.shape, own.shape[1])
-        states[mask] = self.drop(own) + self.turns(batch.turns)
-        states = self.recur(self.dialogue_lstm, states, mask)
+        states[mask] = (self.drop(own) + self.turns(batch.turns)).to(own.dtype)
+        states = self.recur(self.dialogue_lstm, states, batch.lengths[1])
         for block in self.blocks:
             states = block(states, src_key_padding_mask=~mask)
         states = self.context_norm(states)

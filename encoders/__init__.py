@@ -1,6 +1,7 @@
 """Encoders: from a batch to the states that heads read."""
 
 from maskestra.encoders.base import Encoded, Encoder
+from maskestra.encoders.bilstm import BiLSTM
 from maskestra.encoders.crf_asn import CRFASN
 from maskestra.encoders.dahs2s import DAHS2S
 from maskestra.encoders.hblstm_crf import HBLSTMCRF
@@ -14,6 +15,7 @@ __all__ = [
     "DAHS2S",
     "DEFAULT",
     "HBLSTMCRF",
+    "BiLSTM",
     "Encoded",
     "Encoder",
     "RoleAware",

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from maskestra.data.batch import Inputs
 from maskestra.data.passages import Passages
-from maskestra.data.schema import Schema
+from maskestra.data.schema import ABSENT, Schema
 from maskestra.data.tokenizer import Tokenizer
 from maskestra.encoders.base import Encoded, Encoder
 from maskestra.layers import backbone
@@ -19,6 +20,8 @@ from maskestra.layers.lstm_decoder import LSTMDecoder
 from maskestra.layers.pooling import pool
 from maskestra.layers.pretrained_decoder import PretrainedDecoder
 from maskestra.layers.rnn import LSTM
+
+VOICES = 8  # speakers are told apart by the order in which they first speak, up to this many
 
 
 class Transformer(Encoder):
@@ -66,7 +69,8 @@ class Transformer(Encoder):
 
         words = model.get_input_embeddings()
         self.word_speakers = SpeakerEmbedding(schema.roles, words.embedding_dim)
-        for weight in self.word_speakers.parameters():
+        self.voices = nn.Embedding(VOICES + 1, words.embedding_dim, padding_idx=0)
+        for weight in (*self.word_speakers.parameters(), self.voices.weight):
             weight.data.zero_()  # at first the checkpoint reads what it was trained on
         self.own_norm, self.context_norm = nn.LayerNorm(self.width), nn.LayerNorm(self.width)
         self.speakers = SpeakerEmbedding(schema.roles, self.width)
@@ -79,9 +83,12 @@ class Transformer(Encoder):
 
     def read(self, inputs: Inputs) -> Encoded:
         passages = Passages.of(inputs, self.room, opener=not self.writes)
-        marks = inputs.tokens.new_tensor([self.tokenizer.start, self.tokenizer.end])
+        marks = inputs.utterances.tensor(np.array([self.tokenizer.start, self.tokenizer.end]))
         words = self.backbone.get_input_embeddings()(torch.cat([inputs.tokens, marks]))
-        speakers = self.word_speakers(inputs.roles, inputs.turns)[inputs.utterances.owner]
+        voices = self.voices((inputs.speakers % VOICES + 1) * (inputs.speakers != ABSENT)) * 3
+        speakers = (self.word_speakers(inputs.roles, inputs.turns) + voices)[
+            inputs.utterances.owner
+        ]
         embedded = words + nn.functional.pad(speakers, (0, 0, 0, len(marks)))
         read = []
         for sources, group in passages.groups:

@@ -1,6 +1,7 @@
 """Heads: what a model learns, and what it predicts."""
 
 from maskestra.heads.base import Head, Loss
+from maskestra.heads.link import LinkHead
 from maskestra.heads.reference import ReferenceHead
 from maskestra.heads.role import RoleHead
 from maskestra.heads.sentence import SentenceHead
@@ -10,6 +11,7 @@ from maskestra.heads.word import WordHead
 
 __all__ = [
     "Head",
+    "LinkHead",
     "Loss",
     "ReferenceHead",
     "RoleHead",

@@ -33,11 +33,14 @@ class Tag(Task):
 
     @property
     def scope(self) -> Scope:  # type: ignore[override]
-        return self.field.level
+        return "dialogue" if self.field.level == "dialogue" else "utterance"
 
     @property
     def fields(self) -> tuple[Field, ...]:
         return (self.field,)
+
+    def advice(self, head: str) -> str:
+        return f"Name one with --model.heads.{head}.field."
 
     def margin(self, window: int) -> int:
         return window // 8
@@ -119,7 +122,9 @@ class TagHead(Head):
         logits = self.scores(encoded, targets)
         if self.labels.several:
             given = np.flatnonzero([gold is not None for gold in targets.gold])
-            return Loss.summed(set_losses(logits, targets.value)[torch.from_numpy(given)])
+            return Loss.summed(
+                set_losses(logits, targets.value)[encoded.inputs.examples.tensor(given)]
+            )
         label = targets.value.amax(1)  # ABSENT if there is none, or none that training had
         if self.chain is None:
             total = cross_entropy(logits, label, ignore_index=ABSENT, reduction="sum")

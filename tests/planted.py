@@ -3,6 +3,7 @@
 import json
 from random import Random
 
+import pytest
 import torch
 
 from maskestra.corpora.hearings import articles, hearing
@@ -14,7 +15,9 @@ from maskestra.heads import ReferenceHead, RoleHead, SentenceHead, TagHead, Word
 from maskestra.model.network import Network
 
 TINY = {"embedding": 16, "hidden": 16, "role_embedding": 4, "layers": 1, "feedforward": 32}
-TINY_FLAGS = [f"--model.encoder.{k}={v}" for k, v in TINY.items()] + ["--trainer.precision=32"]
+TINY_FLAGS = [f"--model.encoder.{k}={v}" for k, v in TINY.items()]
+TINY_FLAGS += ["--trainer.accelerator=cpu", "--trainer.precision=32"]
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 COLOURS = ["red", "green", "blue"]
 
 
@@ -44,6 +47,8 @@ def network_for(dialogues, heads=None, references=None, window=64, encoder=None)
     torch.manual_seed(0)
     heads, encoder = heads or all_heads(), encoder or RoleAware(**TINY)
     items = {"dialogue": dialogues, "utterance": [u for d in dialogues for u in d["utterances"]]}
+    links = [link for d in dialogues for link in d.get("links", ())]
+    items["link"] = [{"links": link.get("relation")} for link in links]
     fields = {field for head in heads.values() for field in head.task.fields if field.closed}
     labels = {str(f): Labels.of((item.get(f.name), 1) for item in items[f.level]) for f in fields}
     schema = Schema(

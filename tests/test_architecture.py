@@ -10,6 +10,7 @@ import maskestra
 ORDER = [
     "errors",
     "files",
+    "plugins",
     "scripts",
     "terminal",
     "dialogue",
@@ -18,7 +19,7 @@ ORDER = [
     "corpora",
     "scoring",
 ]
-ORDER += ["data", "layers", "encoders", "heads", "model", "training", "cli"]
+ORDER += ["weak", "data", "layers", "encoders", "heads", "model", "training", "cli"]
 PACKAGE = Path(__file__).parents[1] / "src" / "maskestra"
 
 
@@ -47,7 +48,11 @@ def test_imports_point_up(part):
 @pytest.mark.parametrize(
     ("modules", "unwanted"),
     [
-        ("cli.convert cli.score cli.show cli.corpus cli.config cli.predict", "torch numpy"),
+        (
+            "cli.attach cli.convert cli.score cli.show cli.corpus cli.config cli.predict",
+            "torch numpy",
+        ),
+        ("weak.attacher weak.sets.chat weak.sets.catan", "torch snorkel scipy"),
         ("model.predictor", "pytorch_lightning torchmetrics sacrebleu rouge_score transformers"),
     ],
 )

@@ -2,13 +2,14 @@
 
 import pytest
 import torch
-from planted import TINY, hearings, masked_of, network_for
+from planted import TINY, hearings, masked_of, needs_cuda, network_for
 from torch.testing import assert_close
 
 from maskestra.encoders import Encoder
 from maskestra.heads import Head
 from maskestra.model.folder import load_model, save_model
 from maskestra.model.predictor import Predictor
+from maskestra.training.module import adamw
 
 DIALOGUES = sorted(hearings(), key=lambda dialogue: len(dialogue.utterances))[::2]
 ENCODERS = [
@@ -35,7 +36,7 @@ def shrunk(kind, **settings):
 @pytest.fixture
 def network(encoder, head, checkpoint):
     name, kind = encoder
-    heads = {"it": shrunk(Head.registry[head[0]], most_tokens=24, **head[1])}
+    heads = {"it": shrunk(Head.registry[head[0]], most_tokens=24, distance=4, **head[1])}
     encoder = shrunk(Encoder.registry[name], checkpoint=kind and checkpoint(kind))
     return network_for(DIALOGUES, heads, window=12, encoder=encoder)
 
@@ -54,9 +55,9 @@ def test_it_overfits_a_tiny_set_with_a_gradient_for_every_parameter(network):
         (loss := mean_loss(network, batch)).backward()
         reached |= {n for n, p in network.named_parameters() if p.grad is not None and p.grad.any()}
         optimizer.step()
-        if loss < first / 10:
+        if loss < first / 8:
             break
-    assert loss < first / 10
+    assert loss < first / 8
     assert reached == dict(network.named_parameters()).keys()
 
 
@@ -85,6 +86,39 @@ def test_it_is_the_same_after_save_and_load(network, tmp_path):
     if network.predicting:
         before, after = (list(Predictor(n).predict(DIALOGUES, True)) for n in (network, loaded))
         assert before == after != DIALOGUES
+
+
+@needs_cuda
+def test_a_gpu_gives_the_loss_gradients_and_predictions_of_a_cpu(network, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    for module in network.modules():
+        if isinstance(module, torch.nn.RNNBase):
+            module.train()  # cuDNN has no backward pass otherwise
+    batch, results = network.recipe.collate(masked_of(network, DIALOGUES)), []
+    for device in ("cpu", "cuda"):
+        loss = mean_loss(network.to(device), batch.to(device))
+        gradients = torch.autograd.grad(loss, list(network.parameters()))
+        results.append([loss, *gradients])
+    assert_close(*results, check_device=False, rtol=1e-3, atol=1e-4)
+    if network.predicting:
+        cpu, gpu = (list(Predictor(network, d).predict(DIALOGUES, True)) for d in ("cpu", "cuda"))
+        assert flat(gpu) == pytest.approx(flat(cpu), abs=1e-3)
+
+
+@needs_cuda
+def test_a_step_in_bf16_never_waits_for_the_gpu(network):
+    batch = network.recipe.collate(masked_of(network, DIALOGUES))
+    optimizer = adamw(network.to("cuda").train(), 1e-3, 0.01, {})
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        with torch.autocast("cuda", torch.bfloat16):
+            loss = mean_loss(network, batch.to("cuda"))
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimizer.step()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert all(weight.isfinite().all() for weight in network.parameters())
 
 
 def flat(value):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from maskestra.corpora import read
 from maskestra.dialogue import Dialogue, Link, Utterance
@@ -13,7 +14,22 @@ from maskestra.formats import write
 if TYPE_CHECKING:
     from maskestra.model.predictor import Predictor
 
-__all__ = ["Dialogue", "InputError", "Link", "Utterance", "load", "read", "write"]
+__all__ = ["Dialogue", "InputError", "Link", "Utterance", "attach", "load", "read", "write"]
+
+
+def attach(
+    dialogues: Iterable[Mapping[str, Any]], rules: Any = None, **settings: Any
+) -> Iterator[Dialogue]:
+    """Yield a copy of each dialogue with links that rules have made.
+
+    Args:
+        dialogues: Dialogues, or plain dicts of the same shape.
+        rules: Shipped sets, Python files or rules. By default, chat.
+        settings: The others of `maskestra.weak.attacher.Attacher`, such as `dev`.
+    """
+    from maskestra.weak.attacher import Attacher  # reading and writing need no numpy
+
+    return Attacher(rules, **settings).attach(dialogues)
 
 
 def load(folder: str | PathLike[str], device: str = "auto", precision: str = "fp32") -> Predictor:

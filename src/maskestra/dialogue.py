@@ -7,7 +7,9 @@ The attributes read the keys that Maskestra knows.
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
+from os import PathLike
 from typing import Any
 
 from maskestra.errors import InputError, listed
@@ -60,6 +62,12 @@ class Utterance(_Annotated):
     def role(self) -> Label | None:
         return self.get("role")
 
+    @property
+    def event(self) -> bool:
+        """Whether it is no speech, but something that happened. A table gives it as text."""
+        value = self.get("event")
+        return label_key(value) in ("true", "1", "yes") if isinstance(value, Label) else False
+
 
 class Link(dict[str, Any]):
     """Utterance `target` attaches to its parent, `source`. Both count from zero."""
@@ -75,8 +83,12 @@ class Link(dict[str, Any]):
         return self["target"]
 
     @property
-    def relation(self) -> str | None:
+    def relation(self) -> Label | None:
         return self.get("relation")
+
+    @property
+    def probability(self) -> float:
+        return self.get("probability", 1.0)
 
 
 class Dialogue(_Annotated):
@@ -104,6 +116,19 @@ class Dialogue(_Annotated):
     def links(self) -> list[Link] | None:
         return self.get("links")
 
+    def predicted_links(self, key: str = "links") -> list[Link] | None:
+        """The predicted `links` or `candidates`, checked."""
+        if (given := self.predicted.get(key)) is None:
+            return None
+        where = f"{self.origin}, predicted {key}"
+        if not isinstance(given, list | tuple):
+            raise InputError(f"{where}: expected a list, found {given!r:.60}.")
+        links = [_link(link, len(self.utterances), where) for link in given]
+        for link in links:
+            if not (isinstance(link.probability, int | float) and 0 <= link.probability <= 1):
+                raise InputError(f"{where}: {link.probability!r:.60} is not a probability.")
+        return links
+
     def value(self, field: str) -> Any:
         """A label or summary of the whole dialogue. A table gives it on one of its rows or more."""
         if self.get(field) is not None or field == "references":
@@ -127,6 +152,34 @@ class Dialogue(_Annotated):
             size = len(dialogue.utterances)
             dialogue["links"] = [_link(link, size, origin) for link in dialogue.links]
         return dialogue
+
+
+def copies(dialogues: Iterable[Mapping[str, Any]]) -> Iterator[Dialogue]:
+    """Checked copies of a caller's dialogues, which share nothing with them."""
+    if isinstance(dialogues, Mapping | str | PathLike) or not isinstance(dialogues, Iterable):
+        raise InputError("Expected several dialogues: a list, or maskestra.read(path).")
+    for number, raw in enumerate(dialogues, 1):
+        origin = raw.origin if isinstance(raw, Dialogue) else f"dialogue {number}"
+        dialogue = Dialogue.parse(raw, origin)
+        for item in (dialogue, *dialogue.utterances):
+            for key, value in item.items():
+                if not isinstance(value, Label | None) and value is not dialogue.utterances:
+                    item[key] = deepcopy(value)
+        yield dialogue
+
+
+def runs(dialogues: Iterable[Dialogue], utterances: int) -> Iterator[list[Dialogue]]:
+    """Lists of about so many utterances, so that memory does not grow with the input."""
+    run: list[Dialogue] = []
+    size = 0
+    for dialogue in dialogues:
+        if size >= utterances:
+            yield run
+            run, size = [], 0
+        run.append(dialogue)
+        size += len(dialogue.utterances) + 1
+    if run:
+        yield run
 
 
 _Kinds = dict[str, tuple[Any, str]]
@@ -159,7 +212,7 @@ def _checked(raw: object, required: str, kinds: _Kinds, where: str) -> Mapping[s
 
 
 def _link(raw: object, utterances: int, origin: str) -> Link:
-    link = Link(_checked(raw, "source", {}, f"{origin}, links"))
+    link = Link(_checked(raw, "source", {"relation": _NAME}, f"{origin}, links"))
     for end in ("source", "target"):
         if type(link.get(end)) is not int or not 0 <= link[end] < utterances:
             raise InputError(

@@ -19,8 +19,15 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
     for column in columns:
         result.add_column(printable(column), overflow="fold")
     for row in rows:
-        result.add_row(*(f"{x:.4f}" if isinstance(x, float) else printable(x) for x in row))
+        cells = ("" if x is None else x for x in row)
+        result.add_row(*(f"{x:.4f}" if isinstance(x, float) else printable(x) for x in cells))
     return result
+
+
+def print_whole(out: Console, wide: Table) -> None:
+    """At its full width, where folding would cut numbers in two."""
+    wide.width = out.measure(wide, options=out.options.update_width(1000)).maximum
+    out.print(wide, crop=False, width=None)
 
 
 def print_scores(

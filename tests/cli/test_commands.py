@@ -57,7 +57,7 @@ def test_lists_name_every_corpus_with_its_terms_and_every_config(capsys):
     listing = run(capsys, "corpus", "list")
     assert all(entry.terms in listing and entry.makers in listing for entry in CATALOGUE.values())
     names = [line.split()[0] for line in run(capsys, "config", "list").splitlines()]
-    assert names[:3] == ["pretrain", "summarize", "tag"]
+    assert names[:3] == ["link", "pretrain", "summarize"]
     assert run(capsys, "config", "show", "tag") == configs.find("tag").read_text()
 
 

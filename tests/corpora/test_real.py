@@ -9,6 +9,7 @@ import maskestra
 from maskestra.corpora import locate
 from maskestra.files import draw
 from maskestra.formats.references import read_references
+from maskestra.scoring.results import score
 
 pytestmark = pytest.mark.corpora
 
@@ -34,6 +35,31 @@ def test_counts(name, dialogues, utterances, acts):
     assert len({dialogue.id for split in found for dialogue in split}) == sum(dialogues)
     assert len(everything) == utterances
     assert len({u["act"] for u in everything if "act" in u}) == acts
+
+
+@pytest.mark.parametrize(
+    ("name", "dialogues", "events", "previous"),
+    [
+        ("stac", [925, 161, 111], 0, 0.567),
+        ("molweni", [8771, 500, 500], 0, 0.636),
+        ("msdc", [307, 100, 133], 1472, 0.743),
+    ],
+)
+def test_linked_corpora_and_their_previous_unit_baseline(name, dialogues, events, previous):
+    found = splits(name)
+    assert [len(split) for split in found][1:] == dialogues[1:]
+    assert len(found[0]) >= dialogues[0]  # a mirror may hold only part of it
+    assert sum(u.event for dialogue in found[2] for u in dialogue.utterances) == events
+    assert "question-answer" in {link.relation for d in found[1] for link in d.links}
+    for dialogue in found[2]:
+        chain = [{"source": j - 1, "target": j} for j in range(1, len(dialogue.utterances))]
+        dialogue.add_prediction("links", chain)
+    assert score(found[2], name).metrics["link/f1"] == pytest.approx(previous, abs=5e-4)
+
+
+@pytest.mark.parametrize(("name", "least"), [("stac", 0.66), ("molweni", 0.72)])
+def test_the_chat_rules_beat_that_baseline(name, least):
+    assert score(maskestra.attach(maskestra.read(f"{name}:val")), name).metrics["link/f1"] > least
 
 
 def test_sgd_cites_services_that_have_texts_and_can_be_held_out_by_id():

@@ -14,6 +14,7 @@ COMMANDS = {
     "validate": ("train", "score a trained model on validation data"),
     "test": ("train", "score a trained model on test data"),
     "predict": ("predict", "annotate dialogues with a trained model"),
+    "attach": ("attach", "link utterances by rules, without annotation"),
     "score": ("score", "compare predictions with the gold values beside them"),
     "show": ("show", "print dialogues with their predictions"),
     "convert": ("convert", "write any readable input as a dialogue file"),
@@ -48,7 +49,7 @@ def run(args: list[str]) -> None:
         commands.add_parser(name, help=about)
     command = parser.parse_args(args[:1] or ["--help"]).command
     for plugin in known.plugin:
-        import_module("maskestra.cli.plugins").load(plugin)
+        import_module("maskestra.plugins").load(plugin, "--plugin")
     module, about = COMMANDS[command]
     own = Parser(f"maskestra {command}", description=f"{about.capitalize()}.", allow_abbrev=False)
     import_module(f"maskestra.cli.{module}").run(own, args[1:])

@@ -2,9 +2,10 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from maskestra.corpora import locate, read
 from maskestra.dialogue import Dialogue
@@ -26,6 +27,7 @@ def add_input(parser: ArgumentParser) -> None:
         help="cells that mean unlabelled, besides the empty one (default: n/a)",
     )
     add("--encoding", default=Reading.encoding, help="the files' text encoding (default: utf-8)")
+    add("--drop-event-only", action="store_true", help="leave out dialogues without speech")
 
 
 def _markers(text: str) -> list[str]:
@@ -36,12 +38,11 @@ def add_output(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, help="a .jsonl file (default: standard output)")
 
 
-def dialogues_in(options: Namespace) -> Iterator[Dialogue]:
+def dialogues_in(options: Namespace, files: Sequence[str] = ()) -> Iterator[Dialogue]:
+    """The dialogues of `files`, or else of the command's FILE arguments."""
     columns = {name: vars(options)[f"columns.{name}"] for name in vars(Columns())}
-    readers = [
-        read(file, columns=columns, missing=options.missing, encoding=options.encoding)
-        for file in options.files
-    ]
+    settings = {name: vars(options)[name] for name in vars(Reading()) if name != "columns"}
+    readers = [read(file, columns=columns, **settings) for file in files or options.files]
     return chain.from_iterable(readers)
 
 
@@ -50,7 +51,19 @@ def put(dialogues: Iterable[Dialogue], options: Namespace) -> None:
     if out is None:
         jsonl.write(dialogues, sys.stdout.buffer)
         return
-    inputs = (file for source in options.files for file in files_in(locate(source)))
-    if out.exists() and any(out.samefile(file) for file in inputs):
-        raise InputError(f"--out: {out} is also an input. Choose another name.")
+    check_free("--out", out, options.files)
     write(dialogues, out)
+
+
+def check_free(
+    option: str, out: Path | None, sources: Iterable[str], others: Iterable[Any] = ()
+) -> None:
+    """Refuse to write over a file of the sources, or over any of the other paths."""
+    if out is None:
+        return
+    files = (file for source in sources for file in files_in(locate(source)))
+    for path in chain(files if out.exists() else (), map(Path, filter(None, others))):
+        if out.resolve() == path.resolve() or (
+            out.exists() and path.exists() and out.samefile(path)
+        ):
+            raise InputError(f"{option}: {out} is also an input. Choose another name.")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lightning_fabric.utilities.exceptions import MisconfigurationException
 
 from maskestra import configs
-from maskestra.encoders import Encoder
+from maskestra.encoders import DEFAULT, Encoder
 from maskestra.errors import InputError, listed
 from maskestra.heads import Head
 from maskestra.model.hardware import keep_freed_memory
@@ -34,11 +34,19 @@ def _brief(message: str) -> str:
 
 def _with_config_paths(args: list[str]) -> Iterator[str]:
     """`--config` takes a shipped name as well as a path."""
+    inherits = any(arg.startswith("--model.init_from") for arg in args)
     for previous, arg in zip(["", *args], args, strict=False):
         option, equals, value = arg.partition("=")
         if previous in ("--config", "-c"):
-            yield str(configs.find(arg))
+            yield str(path := configs.find(arg))
         elif equals and option in ("--config", "-c"):
-            yield f"--config={configs.find(value)}"
+            yield f"--config={(path := configs.find(value))}"
         else:
             yield arg
+            continue
+        if (
+            inherits
+            and path in configs.shipped().values()
+            and "encoder:" in path.read_text("utf-8")
+        ):
+            yield f"--model.encoder={DEFAULT.__name__}"  # which gives way to the saved one

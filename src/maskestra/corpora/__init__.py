@@ -43,6 +43,7 @@ def read(
     columns: Mapping[str, str | None] | None = None,
     missing: Sequence[str] = Reading.missing,
     encoding: str = Reading.encoding,
+    drop_event_only: bool = False,
 ) -> Iterator[Dialogue]:
     """Yield the dialogues of a file, a folder, or a catalogue split such as `swda:val`.
 
@@ -52,7 +53,8 @@ def read(
             not a usual one.
         missing: Cells that mean "unlabelled", besides the empty one.
         encoding: The files' text encoding.
+        drop_event_only: Whether to leave out dialogues in which nobody speaks.
     """
     markers = (missing,) if isinstance(missing, str) else tuple(missing)
-    reading = Reading(Columns.of(columns or {}), markers, encoding)
+    reading = Reading(Columns.of(columns or {}), markers, encoding, drop_event_only)
     return read_files(files_in(locate(path)), reading_of(path, reading))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from maskestra.corpora import ami, constitution, dialsum, piped, scotus, sgd
+from maskestra.corpora import ami, constitution, dialsum, discourse, piped, scotus, sgd
 from maskestra.dialogue import Dialogue
 from maskestra.formats.references import Reference
 
@@ -88,6 +88,33 @@ CATALOGUE = {
         folder="oyez/cases",
         dialogues=scotus.dialogues,
         cites="constitution",
+    ),
+    "stac": Entry(
+        about="Chats during games of The Settlers of Catan, with links and 16 relations",
+        makers="Asher et al. 2016; this edition from Chi and Rudnicky 2022",
+        terms="CC BY-NC-SA 4.0",
+        repository="chijames/structured_dialogue_discourse_parsing",
+        commit="df2aed0e3c87a0f703a5c103c3e0f03872319166",
+        folder="data/stac",
+        dialogues=discourse.stac,
+    ),
+    "molweni": Entry(
+        about="Ubuntu help chats with links and 16 relations",
+        makers="Li et al. 2020, from the Ubuntu Chat Corpus",
+        terms="Apache-2.0",
+        repository="HIT-SCIR/Molweni",
+        commit="2eb681d7e610ee3fda4ab3b4cc364554bd17ee67",
+        folder="DP",
+        dialogues=discourse.molweni,
+    ),
+    "msdc": Entry(
+        about="Minecraft building chats and moves, with links and 16 relations",
+        makers="Thompson et al. 2024, on dialogues from Narayan-Chen et al. 2019",
+        terms="CC0",
+        repository="linagora-labs/MinecraftStucturedDialogueCorpus",
+        commit="8a02832add319006fbed72284ebc4930b28adfe4",
+        folder="data/reformat",
+        dialogues=discourse.msdc,
     ),
     "constitution": Entry(
         about="The amendments of the US Constitution, as reference texts for scotus",

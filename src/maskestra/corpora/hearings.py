@@ -4,11 +4,12 @@ python -m maskestra.corpora.hearings FOLDER
 """
 
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from maskestra.dialogue import Dialogue, Utterance
+from maskestra.dialogue import Dialogue, Link, Utterance
 from maskestra.formats import write
 from maskestra.formats.references import Reference, write_references
 
@@ -134,7 +135,19 @@ def hearing(id: str, labelled: bool) -> Dialogue:
     dialogue = Dialogue(id=id, utterances=utterances, references=cited)
     if labelled:
         dialogue.update(topic=facts[0], summary=f"A dispute over {' and '.join(facts)}.")
+        dialogue["links"] = list(_links(utterances))
     return dialogue
+
+
+def _links(utterances: list[Utterance]) -> Iterator[Link]:
+    """The others answer the judge, who goes on from the last thing said."""
+    asked = 0
+    for target, utterance in enumerate(utterances[1:], 1):
+        if utterance.role == "judge":
+            asked = target
+            yield Link(source=target - 1, target=target, relation="continuation")
+        else:
+            yield Link(source=asked, target=target, relation="question-answer")
 
 
 def write_demo(folder: Path) -> None:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from maskestra.data.masking import Masked
-from maskestra.data.ragged import Array, Ragged, offsets, ranges
+from maskestra.data.ragged import Array, Ragged, offsets, ranges, sent
 from maskestra.data.schema import ABSENT
 from maskestra.data.task import Scope
 from maskestra.data.words import Words
@@ -27,7 +27,7 @@ class _Movable:
             if isinstance(value, dict):
                 return {name: move(item) for name, item in value.items()}
             if isinstance(value, Tensor):
-                return value.to(device, non_blocking=non_blocking)
+                return sent(value, device)
             return value.to(device) if isinstance(value, Ragged | _Movable) else value
 
         return replace(self, **{f.name: move(getattr(self, f.name)) for f in fields(self)})

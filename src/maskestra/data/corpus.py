@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -84,8 +85,14 @@ class Corpus:
         bounds = words.offsets[base + start : base + stop + 1]
         tokens = slice(bounds[0], bounds[-1])
         indices = np.arange(first, first + count + 1)
-        items = {"utterance": utterances, "dialogue": slice(dialogue, dialogue + 1)}
-        labels = {field: column[items[field.level]] for field, column in outline.columns.items()}
+        items = {
+            "utterance": utterances,
+            "link": utterances,
+            "dialogue": slice(dialogue, dialogue + 1),
+        }
+        labels: dict[Field, list[Any]] = {
+            field: column[items[field.level]] for field, column in outline.columns.items()
+        }
         cited = (labels[REFERENCES][0] or []) if recipe.reads_references else []
         return Example(
             schema=recipe.schema,

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from maskestra.data.links import LinkCoder, LinkColumn
 from maskestra.data.ragged import Array, offsets
 from maskestra.data.schema import ABSENT, Field
 from maskestra.data.store import Arrays, as_array, chunked, from_array
@@ -40,13 +41,14 @@ class Outline:
         self.draws = arrays["draws"]  # (dialogues,) in [0, 1): these decide what is held out
         self.speakers = arrays["speakers"]  # (utterances,), numbered within the dialogue
         self.keys: dict[str, list[str]] = about["keys"]  # all that occur, by level
-        self.roles, *columns = (
-            Column(arrays[f"column{number}"], values)
-            for number, values in enumerate(about["values"])
-        )
-        self.columns = dict(
-            zip(msgspec.convert(about["fields"], list[Field]), columns, strict=True)
-        )
+        self.roles = Column(arrays["column0"], about["values"][0])
+        self.columns: dict[Field, Column | LinkColumn] = {}
+        for number, field in enumerate(msgspec.convert(about["fields"], list[Field]), 1):
+            name, values = f"column{number}", about["values"][number]
+            if field.level == "link":
+                self.columns[field] = LinkColumn(arrays, name, values)
+            else:
+                self.columns[field] = Column(arrays[name], values)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Outline, (self._arrays,)
@@ -62,10 +64,10 @@ class Outline:
     def labelled(self, field: Field) -> Array:
         """(utterances,): which have the field, themselves or through their dialogue."""
         present = self.columns[field].codes != ABSENT
-        return present if field.level == "utterance" else self.spread(present)
+        return self.spread(present) if field.level == "dialogue" else present
 
     def counted(self, field: Field, dialogues: Array) -> list[tuple[Any, int]]:
-        chosen = self.spread(dialogues) if field.level == "utterance" else dialogues
+        chosen = dialogues if field.level == "dialogue" else self.spread(dialogues)
         return self.columns[field].counted(chosen)
 
 
@@ -73,12 +75,13 @@ def outline_chunks(
     dialogues: Iterable[Dialogue], role_field: str, fields: Sequence[Field], group_by: str | None
 ) -> Iterator[Arrays]:
     """The arrays of an `Outline`."""
-    coders = [_Coder(field, role_field) for field in (None, *fields)]
+    roles = _Coder(None, role_field)
+    coders = [LinkCoder(f) if f.level == "link" else _Coder(f, role_field) for f in fields]
     keys: dict[str, set[str]] = {"utterance": set(), "dialogue": set()}
     end = 0
     for chunk in chunked(dialogues, 256):
-        codes = [[coder.codes(dialogue) for dialogue in chunk] for coder in coders]
-        speakers = [_speakers(*pair) for pair in zip(chunk, codes[0], strict=True)]
+        codes = [roles.codes(dialogue) for dialogue in chunk]
+        speakers = [_speakers(*pair) for pair in zip(chunk, codes, strict=True)]
         ends = end + np.cumsum([len(dialogue.utterances) for dialogue in chunk])
         end = ends[-1]
         for dialogue in chunk:
@@ -88,10 +91,12 @@ def outline_chunks(
             "ends": ends,
             "draws": np.array([draw(_group(dialogue, group_by)) for dialogue in chunk]),
             "speakers": np.concatenate(speakers),
-            **{f"column{number}": np.concatenate(parts) for number, parts in enumerate(codes)},
+            "column0": np.concatenate(codes),
         }
+        for number, coder in enumerate(coders, 1):
+            yield coder.arrays(chunk, f"column{number}")
     found = {level: sorted(map(str, names)) for level, names in keys.items()}
-    values = [coder.values for coder in coders]
+    values = [roles.values, *(coder.values for coder in coders)]
     yield {"about": as_array({"keys": found, "fields": fields, "values": values})}
 
 
@@ -103,6 +108,9 @@ class _Coder:
         self.role_field, self.roles = role_field, set(map(label_key, self.field.roles))
         self.values: list[Any] = []
         self._codes: dict[object, int] = {}
+
+    def arrays(self, chunk: Sequence[Dialogue], name: str) -> Arrays:
+        return {name: np.concatenate([self.codes(dialogue) for dialogue in chunk])}
 
     def codes(self, dialogue: Dialogue) -> Array:
         name = self.field.name

@@ -23,6 +23,13 @@ def ranges(starts: ArrayLike, lengths: Array) -> Array:
     return np.arange(lengths.sum()) + np.repeat(starts - offsets(lengths)[:-1], lengths)
 
 
+def sent(tensor: Tensor, device: torch.device | str) -> Tensor:
+    """Through pinned memory, a copy to a GPU does not wait for the work that is queued there."""
+    if tensor.is_cpu and torch.device(device).type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
 class Ragged:
     """Says how the rows of a flat tensor divide into sequences.
 
@@ -42,7 +49,7 @@ class Ragged:
         return Ragged(self.lengths, device)
 
     def tensor(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(self.device, non_blocking=True)
+        return sent(torch.from_numpy(array), self.device)
 
     def select(self, sequences: Array) -> tuple[Tensor, Ragged]:
         """The rows of some sequences, and how those rows divide."""

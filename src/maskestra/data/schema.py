@@ -15,10 +15,11 @@ ABSENT = -1  # the index of no label, or of one that the model does not know
 
 @dataclass(frozen=True)
 class Field:
-    """A key of each utterance, or of the dialogue, that holds targets."""
+    """A key of each utterance, or of the dialogue, that holds targets. Links belong to their
+    child utterances, and their labels are their relations."""
 
     name: str
-    level: Literal["utterance", "dialogue"] = "utterance"
+    level: Literal["utterance", "dialogue", "link"] = "utterance"
     roles: tuple[str, ...] = ()  # if any, it is read from their utterances alone
     closed: bool = True  # whether its values are labels from a set, and not free text
 
@@ -76,3 +77,6 @@ class Schema:
 
 REFERENCES = Field("references", "dialogue")
 SUMMARY = Field("summary", "dialogue", closed=False)
+GOLD_LINKS = Field("links", "link")
+WEAK_LINKS = Field("predicted.links", "link")
+CANDIDATES = Field("predicted.candidates", "link")

@@ -50,6 +50,10 @@ class Task:
         """What a corpus lacks when `candidates` finds nothing."""
         return ", ".join(str(field).partition(".")[2] for field in self.fields) or "text"
 
+    def advice(self, head: str) -> str:
+        """What a user can do about data without any target."""
+        return ""
+
     def overlong(self, tokens: int) -> bool:
         """Whether a free text of this many tokens is cut when it becomes a target."""
         return False

@@ -8,10 +8,17 @@ from typing import Any
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError, listed
 from maskestra.files import replacing
-from maskestra.formats import jsonl, table
+from maskestra.formats import document, glozz, jsonl, table
 from maskestra.formats.settings import Reading
 
-READERS = {".jsonl": jsonl.read, ".ndjson": jsonl.read, ".csv": table.read, ".tsv": table.read}
+READERS = {
+    ".jsonl": jsonl.read,
+    ".ndjson": jsonl.read,
+    ".json": document.read,
+    ".csv": table.read,
+    ".tsv": table.read,
+    ".aa": glozz.read,
+}
 
 
 def files_in(path: Path) -> list[Path]:
@@ -31,7 +38,8 @@ def files_in(path: Path) -> list[Path]:
     )
     if not files:
         raise InputError(f"{path}: this folder has no file ending in {listed(READERS)}.")
-    return files
+    staged = {file for file in files if READERS[file.suffix.lower()] is glozz.read}
+    return sorted({*files} - staged | {*glozz.one_each(staged)})
 
 
 def read_files(files: Iterable[Path], reading: Reading) -> Iterator[Dialogue]:
@@ -39,7 +47,8 @@ def read_files(files: Iterable[Path], reading: Reading) -> Iterator[Dialogue]:
         empty = True
         for dialogue in READERS[file.suffix.lower()](file, reading):
             empty = False
-            yield dialogue
+            if not reading.drop_event_only or not all(u.event for u in dialogue.utterances):
+                yield dialogue
         if empty:
             raise InputError(f"{file}: the file holds no dialogues.")
 

@@ -8,6 +8,7 @@ import msgspec
 
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
+from maskestra.formats import discourse
 from maskestra.formats.settings import Reading
 from maskestra.formats.text import lines
 
@@ -26,9 +27,16 @@ def records(path: Path, encoding: str) -> Iterator[tuple[Any, str]]:
             yield record, where
 
 
+def dialogue_of(record: Any, where: str) -> Dialogue:
+    """A JSON value of any shape that stands for a dialogue."""
+    if isinstance(record, dict) and "utterances" not in record and "edus" in record:
+        return discourse.dialogue_of(record, where)
+    return Dialogue.parse(record, where)
+
+
 def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
     for record, where in records(path, reading.encoding):
-        yield Dialogue.parse(record, where)
+        yield dialogue_of(record, where)
 
 
 def write(dialogues: Iterable[Mapping[str, Any]], file: BinaryIO) -> None:

@@ -37,3 +37,4 @@ class Reading:
     columns: Columns = field(default_factory=Columns)
     missing: tuple[str, ...] = ("n/a",)  # besides the empty cell
     encoding: str = "utf-8"
+    drop_event_only: bool = False

@@ -130,9 +130,16 @@ def _speed_up(model: Any) -> None:
                 module, *map(widened, given), **{k: widened(x) for k, x in settings.items()}
             )
 
+    def mask(*given: Any, **settings: Any) -> Any:
+        """To find that nothing is padded, transformers would wait for the GPU."""
+        padding = settings.get("attention_mask")
+        if padding is not None and not padding.is_cpu:
+            settings["allow_is_bidirectional_skip"] = False
+        return AttentionMaskInterface()["sdpa"](*given, **settings)
+
     if model.config._attn_implementation == "sdpa":
         AttentionInterface.register(ATTENTION, attention)
-        AttentionMaskInterface.register(ATTENTION, AttentionMaskInterface()["sdpa"])
+        AttentionMaskInterface.register(ATTENTION, mask)
         model.set_attn_implementation(ATTENTION)
 
 

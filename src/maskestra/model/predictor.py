@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from copy import deepcopy
 from math import ceil
 from os import PathLike
 from pathlib import Path
@@ -16,7 +15,7 @@ from torch import Tensor
 
 from maskestra.data.corpus import Corpus
 from maskestra.data.mix import by_budget
-from maskestra.dialogue import Dialogue, Label
+from maskestra.dialogue import Dialogue, copies, runs
 from maskestra.errors import InputError, listed
 from maskestra.model.folder import load_model
 from maskestra.model.hardware import choose_device, has_bf16
@@ -24,7 +23,7 @@ from maskestra.model.network import Network
 from maskestra.model.notes import Notes
 
 BATCH_TOKENS = 8192
-READ_AHEAD = 8192  # utterances, so that memory does not grow with the input
+READ_AHEAD = 4096  # utterances
 
 
 class Predictor:
@@ -55,20 +54,13 @@ class Predictor:
             dialogues: Dialogues, or plain dicts of the same shape.
             probabilities: Whether to add every label's probability.
         """
-        if isinstance(dialogues, Mapping | str | PathLike) or not isinstance(dialogues, Iterable):
-            raise InputError("predict takes several dialogues: a list, or maskestra.read(path).")
         notes = Notes(self.network.recipe)
-        chunk: list[Dialogue] = []
-        size = 0
-        for number, dialogue in enumerate(dialogues, 1):
-            chunk.append(_copied(dialogue, number))
-            size += len(chunk[-1].utterances) + 1
-            if size >= READ_AHEAD:
-                yield from self._annotated(chunk, probabilities, notes)
-                chunk, size = [], 0
-        last = self._annotated(chunk, probabilities, notes) if chunk else []
-        notes.report("Input")
-        yield from last
+        done: list[Dialogue] = []
+        for chunk in runs(copies(dialogues), READ_AHEAD):
+            yield from done
+            done = self._annotated(chunk, probabilities, notes)
+        notes.report("Input")  # before the last results, which a caller may never ask past
+        yield from done
 
     @torch.inference_mode()
     def _annotated(
@@ -97,13 +89,3 @@ class Predictor:
             head = self.network.heads[name]
             head.annotate(chunk[number], places[number, name], torch.cat(windows), probabilities)
         return chunk
-
-
-def _copied(raw: Mapping[str, Any], number: int) -> Dialogue:
-    origin = raw.origin if isinstance(raw, Dialogue) else f"dialogue {number}"
-    dialogue = Dialogue.parse(raw, origin)
-    for item in (dialogue, *dialogue.utterances):
-        for key, value in item.items():
-            if not isinstance(value, Label | None) and value is not dialogue.utterances:
-                item[key] = deepcopy(value)
-    return dialogue

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from maskestra.dialogue import Dialogue, Label, labels_in
+from maskestra.dialogue import Dialogue, Label, Link, labels_in
 from maskestra.errors import InputError, listed
-from maskestra.scoring import Tally, labels, texts
+from maskestra.scoring import Tally, labels, links, texts
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +24,7 @@ def score(dialogues: Iterable[Dialogue], source: str) -> Scores:
     tallies: dict[str, Tally] = defaultdict(Counter)  # of tags
     references: Tally = Counter()
     summaries: Tally = Counter()
+    attached: Tally = Counter()
     predicted: set[str] = set()
     labelled: Counter[str] = Counter()
 
@@ -33,6 +34,7 @@ def score(dialogues: Iterable[Dialogue], source: str) -> Scores:
             tallies[field].update(labels.tally([gold], [_guess(prediction, "value")]))
 
     for dialogue in dialogues:
+        attached.update(link_tally(dialogue))
         try:
             for utterance in dialogue.utterances:
                 given = (key for key, value in utterance.items() if value not in (None, ""))
@@ -59,7 +61,7 @@ def score(dialogues: Iterable[Dialogue], source: str) -> Scores:
 
     if not predicted:
         raise InputError(f"{source} holds no predictions. Score the output of maskestra predict.")
-    if not (tallies or references or summaries):
+    if not (tallies or references or summaries or attached):
         raise InputError(f"{source} has no gold values for {listed(sorted(predicted))}.")
     figures = {field: labels.tag_metrics(counts) for field, counts in tallies.items()}
     for field, counts in tallies.items():
@@ -69,8 +71,27 @@ def score(dialogues: Iterable[Dialogue], source: str) -> Scores:
         figures["reference"], tallies["reference"] = labels.set_metrics(references), references
     if summaries:
         figures["summary"] = texts.summary_metrics(summaries)
+    tables = {field: labels.per_label(counts) for field, counts in tallies.items()}
+    if attached:
+        figures["link"] = links.metrics(attached)
+        tables |= {"relation": table} if (table := links.per_relation(attached)) else {}
     metrics = {f"{name}/{key}": x for name, own in figures.items() for key, x in own.items()}
-    return Scores(metrics, {field: labels.per_label(counts) for field, counts in tallies.items()})
+    return Scores(metrics, tables)
+
+
+def link_tally(dialogue: Dialogue) -> Tally:
+    """Empty, unless the dialogue has both gold and predicted links."""
+    if dialogue.links is None or (predicted := dialogue.predicted_links()) is None:
+        return Counter()
+    gold, guessed = _arcs(dialogue.links), _arcs(predicted)
+    counts = links.tally(gold, guessed, len(dialogue.utterances))
+    candidates = _arcs(dialogue.predicted_links("candidates") or [])
+    counts.update(links.candidate_tally(gold, guessed, candidates))
+    return counts
+
+
+def _arcs(given: list[Link]) -> list[links.Arc]:
+    return [(link.source, link.target, link.relation) for link in given]
 
 
 def _guess(prediction: Any, key: str) -> list[Label]:

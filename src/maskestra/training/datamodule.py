@@ -54,6 +54,7 @@ class DialogueData(LightningDataModule):
         columns: Columns = Columns(),  # noqa: B008 (it is frozen)
         missing: Sequence[str] = Reading.missing,
         encoding: str = Reading.encoding,
+        drop_event_only: bool = False,
     ) -> None:
         """The dialogues of a run.
 
@@ -74,6 +75,7 @@ class DialogueData(LightningDataModule):
             columns: A table's columns, where their names are not the usual ones.
             missing: The cells of a table that mean "unlabelled", besides the empty one.
             encoding: The files' text encoding.
+            drop_event_only: Whether to leave out dialogues in which nobody speaks.
         """
         super().__init__()
         sizes = {
@@ -87,7 +89,7 @@ class DialogueData(LightningDataModule):
         if not 0 < holdout < 1 or not 0 < fraction <= 1:
             raise InputError("data.holdout and data.fraction are shares: above 0, and up to 1.")
         self.sources = {"train": train, "val": val, "test": test}
-        self.reading = Reading(columns, tuple(missing), encoding)
+        self.reading = Reading(columns, tuple(missing), encoding, drop_event_only)
         self.references, self.holdout, self.group_by = references, holdout, group_by
         self.fraction, self.batch_tokens, self.workers = fraction, batch_tokens, workers
         given = {**sizes, "role_field": role_field}

@@ -57,6 +57,7 @@ class Opened:
             Columns.of(vars(reading.columns) | (source.columns or {})),
             reading.missing if source.missing is None else tuple(source.missing),
             source.encoding or reading.encoding,
+            reading.drop_event_only,
         )
         self.reading = reading_of(source.path, own)
         self.digest = self._digest()

@@ -92,16 +92,19 @@ def fed_heads(train: Sequence[Part]) -> list[str]:
     heads = []
     for name, task in train[0].tasks.items():
         fed = any(part.status(name) == "on" for part in train)
-        if fed and all(len(labels_of(train, field)) for field in task.fields if field.closed):
+        needed = [field for field in task.fields if field.closed and field.level != "link"]
+        if fed and all(len(labels_of(train, field)) for field in needed):
             heads.append(name)
         elif task.supervised:
-            levels = {"utterance", *(field.level for field in task.fields)}
+            levels = {
+                "utterance",
+                *(field.level.replace("link", "dialogue") for field in task.fields),
+            }
             found = {key for part in train for level in levels for key in part.outline.keys[level]}
             raise InputError(
                 f"The head {name} has no target: no training dialogue that it is on for has a "
-                f'"{task.needs}". The fields found are {listed(sorted(found))}.'
-                + f" Name one with --model.heads.{name}.field."
-                * all(f.closed for f in task.fields)
+                f'"{task.needs}". The fields found are {listed(sorted(found))}. '
+                f"{task.advice(name)}".strip()
             )
     if not heads:
         needs = listed(f"{name} needs {task.needs}" for name, task in train[0].tasks.items())

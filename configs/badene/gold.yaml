@@ -1,0 +1,19 @@
+# Badene et al.'s discriminator, trained on gold links.
+#   maskestra fit --config badene/gold --data.train=stac:train --out runs/gold
+model:
+  encoder: BiLSTM
+  heads:
+    link:
+      class_path: LinkHead
+      init_args:
+        targets: gold
+        balance: true
+        features: false
+        layers: 0
+        relations: false
+        decoding: pairs
+  learning_rate: 1.0e-3
+  weight_decay: 0.0
+trainer:
+  max_epochs: 20
+monitor: val/link/f1

@@ -1,0 +1,191 @@
+import dataclasses
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, layer_norm
+
+from maskestra.data.batch import Targets
+from maskestra.data.example import Example
+from maskestra.data.schema import ABSENT, CANDIDATES, GOLD_LINKS, WEAK_LINKS, Field, Schema
+from maskestra.data.task import Request, Task
+from maskestra.dialogue import Dialogue
+from maskestra.encoders import Encoded, Encoder
+from maskestra.errors import InputError
+from maskestra.heads.base import Head, Loss
+from maskestra.layers.dropout import Dropout
+from maskestra.layers.linear import Classifier, Linear
+from maskestra.layers.pairs import FEATURES, Grid, Rivalry
+from maskestra.layers.pooling import landmarks
+from maskestra.scoring import Tally, links
+from maskestra.weak.decoding import Array, Decoding, annotate, decode, reach
+
+SOURCES = {"gold": (GOLD_LINKS,), "weak": (WEAK_LINKS,), "soft": (WEAK_LINKS, CANDIDATES)}
+
+
+@dataclasses.dataclass(frozen=True)
+class Attach(Task):
+    """A target is a unit with its row of candidates: their probabilities, then their relations."""
+
+    targets: str
+    distance: int
+
+    supervised = True
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return SOURCES[self.targets]
+
+    def advice(self, head: str) -> str:
+        if self.targets == "gold":
+            return f"For the output of maskestra attach, add --model.heads.{head}.targets=soft."
+        return "Make them with maskestra attach."
+
+    def margin(self, window: int) -> int:
+        if window <= 2 * self.distance:
+            raise InputError(f"data.window must be over twice the link distance, not {window}.")
+        return self.distance
+
+    def choose(self, example: Example, rng: Generator) -> Request:
+        given = [example.labels[field][example.owned[0] :] for field in self.fields]
+        if any(units[0] is None for units in given):
+            return Request()
+        relations, count = example.schema[self.fields[0]], len(example.owned)
+        value = np.zeros((2, count, self.distance), np.float32)
+        value[1] = ABSENT
+        for row, (parents, weighted) in enumerate(zip(given[0][:count], given[-1], strict=False)):
+            for gap, relation, _ in parents:
+                if 0 < gap <= self.distance and relation is not None:
+                    value[1, row, gap - 1] = relations.index(relation)
+            for gap, _, chance in weighted:
+                if 0 < gap <= self.distance:
+                    value[0, row, gap - 1] = chance if self.targets == "soft" else 1
+        gold = list(zip((example.start + example.owned).tolist(), given[0], strict=False))
+        return Request(index=example.owned, value=np.hstack(list(value)), gold=gold)
+
+
+class LinkHead(Head):
+    """Attach each utterance to the earlier ones that it responds to, and name the relation.
+
+    Args:
+        targets: The gold links, or from maskestra attach the weak links or soft probabilities.
+        distance: How far back a parent may lie.
+        hidden: The width of a pair's state.
+        features: Whether a pair has more than its two states: distance, turn-taking, likeness.
+        layers: The layers in which a unit's candidates learn of each other.
+        relations: Whether to learn relation types, where the targets have them.
+        balance: Whether attached and unattached pairs weigh the same in the loss.
+        decoding: With parents, each unit also gets its likeliest one. With pairs, it may get none.
+        threshold: The probability above which any pair is a link.
+        dropout: The share of the states that is dropped in training.
+    """
+
+    targets: Literal["gold", "weak", "soft"] = "gold"
+    distance: int = 10
+    hidden: int = 256
+    features: bool = True
+    layers: int = 3
+    relations: bool = True
+    balance: bool = False
+    decoding: Decoding = "parents"
+    threshold: float = 0.5
+    dropout: float = 0.35
+
+    predicts = True
+
+    @property
+    def task(self) -> Attach:
+        for name in ("distance", "hidden"):
+            self.require(name, getattr(self, name) > 0, "positive")
+        for name in ("dropout", "threshold"):
+            self.require(name, 0 <= getattr(self, name) < 1, "at least 0 and under 1")
+        return Attach(self.targets, self.distance)
+
+    def build(self, encoder: Encoder, schema: Schema) -> None:
+        width = self.context_width(encoder) + 4 * encoder.width * self.features
+        self.drop = Dropout(self.dropout)
+        # A layer over [parent; child] is the sum of a layer over each, which pairs can share.
+        self.ends = Linear(width, self.hidden * (4 if self.features else 2))
+        if self.features:
+            self.gaps = nn.Parameter(torch.randn(self.distance, self.hidden) * 0.5)
+            self.turns = Linear(FEATURES, self.hidden)
+            self.echo = Linear(encoder.width, self.hidden)
+        self.blocks = nn.ModuleList(Rivalry(self.hidden, self.dropout) for _ in range(self.layers))
+        self.attached = Linear(self.hidden, 1)
+        self.names = schema[self.task.fields[0]].names if self.relations else ()
+        self.classifier = Classifier(self.hidden, self.names) if len(self.names) > 1 else None
+
+    def scores(self, encoded: Encoded, targets: Targets) -> Tensor:
+        """(targets, distance, 1 + relations): the logit of a link, then those of its relation."""
+        inputs, states = encoded.inputs, encoded.contexts
+        grid = Grid.of(inputs, self.distance)
+        if self.features:
+            states = [*states, encoded.own, *landmarks(encoded.tokens, inputs.utterances)]
+        parent, child, *factors = self.ends(self.drop(torch.cat(states, 1))).split(self.hidden, 1)
+        pairs = grid.above(parent) + child[:, None]
+        if self.features:
+            left, right = (layer_norm(factor, [self.hidden]) for factor in factors)
+            pairs = (
+                layer_norm(pairs, [self.hidden])
+                + grid.above(left) * right[:, None] / 2
+                + self.echo(grid.above(encoded.own) * encoded.own[:, None])
+                + self.turns(grid.turn_taking(inputs.speakers).float()) * 3
+                + self.gaps
+            )
+        for block in self.blocks:
+            pairs = block(pairs, grid)
+        pairs = pairs.index_select(0, targets.index).relu()
+        logits = [self.attached(pairs).float()]
+        return torch.cat(logits + ([self.classifier(pairs)] if self.classifier else []), 2)
+
+    def loss(self, encoded: Encoded, targets: Targets) -> Loss:
+        logits, valid = self.scores(encoded, targets), self._valid(targets)
+        chances, relations = targets.value.chunk(2, 1)
+        weights = encoded.inputs.examples.tensor(valid).float()
+        if self.balance:  # about one of a unit's candidates is attached
+            weights = weights * (1 + chances * (weights.sum(1, keepdim=True) - 2).clamp(min=0))
+        total = binary_cross_entropy_with_logits(logits[..., 0], chances, weights, reduction="sum")
+        if self.classifier:
+            named, relations = logits[..., 1:].flatten(0, 1), relations.flatten().long()
+            total = total + cross_entropy(named, relations, ignore_index=ABSENT, reduction="sum")
+        return Loss(total, len(valid))
+
+    def tally(self, encoded: Encoded, targets: Targets) -> Tally:
+        valid = self._valid(targets)
+        _, chosen, relations = self._decode(self.scores(encoded, targets), valid)
+        gold = [
+            (row - gap, row, relation)
+            for row, (_, parents) in enumerate(targets.gold)
+            for gap, relation, _ in parents
+        ]
+        guessed = [(j - d - 1, j, relations[j, d]) for j, d in np.argwhere(chosen).tolist()]
+        candidates = [(j - d - 1, j, None) for j, d in np.argwhere(valid).tolist()]
+        counts = links.tally(gold, guessed, len(valid))
+        counts.update(links.candidate_tally(gold, guessed, candidates))
+        return counts
+
+    def metrics(self, tally: Tally) -> dict[str, float]:
+        return links.metrics(tally)
+
+    def per_label(self, tally: Tally) -> dict[str, dict[str, Any]]:
+        return links.per_relation(tally)
+
+    def annotate(
+        self, dialogue: Dialogue, places: list[int], scores: Tensor, probabilities: bool
+    ) -> None:
+        valid = reach(np.array(places), self.distance)
+        chances, chosen, relations = self._decode(scores, valid)
+        annotate(dialogue, chances, chosen, relations, probabilities)
+
+    def _valid(self, targets: Targets) -> Array:
+        return reach(np.array([place for place, _ in targets.gold]), self.distance)
+
+    def _decode(self, logits: Tensor, valid: Array) -> tuple[Array, Array, Array]:
+        """Each candidate's probability, whether it is a link, and its relation."""
+        chances = logits[..., 0].sigmoid().cpu().numpy()
+        names = np.array(self.names or [None], object)
+        best = logits[..., 1:].argmax(2).cpu().numpy() if self.classifier else valid * 0
+        chosen = decode(chances, valid, self.decoding, self.threshold)
+        return chances, chosen, names[best]

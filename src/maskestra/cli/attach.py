@@ -1,0 +1,98 @@
+import logging
+from argparse import ArgumentParser
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from maskestra import terminal
+from maskestra.cli import streams
+from maskestra.dialogue import Dialogue
+from maskestra.scoring.results import score
+
+log = logging.getLogger(__name__)
+
+
+def run(parser: ArgumentParser, args: list[str]) -> None:
+    streams.add_input(parser)
+    streams.add_output(parser)
+    add = parser.add_argument
+    add(
+        "--rules",
+        action="append",
+        metavar="SET",
+        help="chat (the default), catan, or your own .py file; can be repeated",
+    )
+    add(
+        "--label-model",
+        default="rivals",
+        metavar="NAME",
+        help="rivals (the default), snorkel, paper, or the .json file of a saved one",
+    )
+    add("--dev", action="append", metavar="FILE", help="dialogues with gold links, to tune on")
+    add("--save", type=Path, metavar="FILE", help="store the fitted label model as JSON")
+    add("--distance", type=int, metavar="N", help="how far back a parent may lie (default: 10)")
+    add(
+        "--decoding",
+        choices=["parents", "pairs"],
+        help="parents (the default) gives each unit its likeliest; pairs only uses the threshold",
+    )
+    add("--threshold", type=float, help="the probability above which any candidate is a link")
+    add("--acts", default="act", metavar="FIELD", help="the field of acts (default: act)")
+    add("--explain", action="store_true", help="show the rules behind each link and each miss")
+    options = parser.parse_intermixed_args(args)
+    dialogues = streams.dialogues_in(options)
+    inputs = [*options.files, *(options.dev or ())]
+    others = [*(options.rules or ()), options.label_model]
+    streams.check_free("--out", options.out, inputs, [*others, options.save])
+    streams.check_free("--save", options.save, inputs, others[:-1])
+
+    from maskestra.weak.attacher import Attacher  # numpy, which --help does not need
+
+    attacher = Attacher(
+        options.rules,
+        options.label_model,
+        dev=options.dev and streams.dialogues_in(options, options.dev),
+        **{name: vars(options)[name] for name in ("distance", "decoding", "threshold", "acts")},
+    )
+    attached = attacher.attach(dialogues, options.explain)
+    streams.put(_explained(attached) if options.explain else attached, options)
+    if attacher.model is None:  # every dialogue was dropped
+        return
+    if options.save:
+        attacher.save(options.save)
+    dev = attacher.attach_dev(options.explain)
+    if options.explain:
+        list(_explained(dev))
+    rows, out = attacher.table(), terminal.console(stderr=True)
+    table = terminal.table(list(rows[0]), [list(row.values()) for row in rows])
+    terminal.print_whole(out, table)
+    if dev:
+        log.info(f"\nOn --dev, at the threshold {attacher.model.threshold:.4g}:")
+        terminal.print_scores(out, score(dev, "--dev").metrics, {})
+
+
+def _explained(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
+    out = terminal.console(stderr=True)
+    for dialogue in dialogues:
+        columns = [str(dialogue.id or ""), "text", "parent", "link", "for", "against"]
+        out.print(terminal.table(columns, _rows(dialogue)), "")
+        yield dialogue
+
+
+def _rows(dialogue: Dialogue) -> Iterator[list[Any]]:
+    """Each utterance with its predicted links, and the gold ones that were missed."""
+    made = {(link.source, link.target): link for link in dialogue.predicted["links"]}
+    pairs = {(pair["source"], pair["target"]): pair for pair in dialogue.predicted["candidates"]}
+    gold = {(link.source, link.target) for link in dialogue.links or ()}
+    parents: dict[int, list[list[Any]]] = {}
+    for ends in sorted(made.keys() | gold):
+        pair = pairs.get(ends, {})
+        verdict = "" if dialogue.links is None else "right" if ends in gold else "wrong"
+        verdict = verdict if ends in made else "missed"
+        chance = f"{pair['probability']:.2f}" if pair else "(no candidate)"
+        voters = (", ".join(pair.get(key, ())) for key in ("for", "against"))
+        parents.setdefault(ends[1], []).append([ends[0], f"{verdict} {chance}".strip(), *voters])
+    for number, utterance in enumerate(dialogue.utterances):
+        first, *others = parents.get(number, [[""] * 4])
+        yield [f"{number} {utterance.speaker or ''}", utterance.text, *first]
+        yield from (["", "", *other] for other in others)

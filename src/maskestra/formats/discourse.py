@@ -1,0 +1,43 @@
+"""The `edus` and `relations` objects that discourse corpora such as STAC are passed around in."""
+
+import re
+from typing import Any
+
+from maskestra.dialogue import Dialogue
+from maskestra.errors import InputError
+
+EVENT_SPEAKERS = ("Server", "UI")  # of STAC's situated edition
+_SPELLINGS = {"qap": "question-answer", "question-answer-pair": "question-answer"}
+
+
+def relation_name(name: object) -> str:
+    """One spelling for the several that corpora use."""
+    name = re.sub(r"[_\s]+", "-", str(name).strip().lower())
+    return _SPELLINGS.get(name, name)
+
+
+def dialogue_of(record: dict[str, Any], where: str) -> Dialogue:
+    """Other keys are kept. A relation's `x` is the parent and its `y` the child."""
+    raw = dict(record)
+    if not isinstance(units := raw.pop("edus"), list):
+        raise InputError(f'{where}: "edus" must be a list, not {units!r:.60}.')
+    raw["utterances"] = units
+    if (relations := raw.pop("relations", None)) is not None:
+        if not isinstance(relations, list):
+            raise InputError(f'{where}: "relations" must be a list, not {relations!r:.60}.')
+        raw["links"] = [_link(relation, where) for relation in relations]
+    dialogue = Dialogue.parse(raw, where)
+    for utterance in dialogue.utterances:
+        if utterance.speaker in EVENT_SPEAKERS:
+            utterance.setdefault("event", True)
+    return dialogue
+
+
+def _link(relation: object, where: str) -> dict[str, Any]:
+    if not isinstance(relation, dict) or not relation.keys() >= {"x", "y"}:
+        raise InputError(f'{where}: the relation {relation!r:.60} needs an "x" and a "y".')
+    others = dict(relation)
+    link = {"source": others.pop("x"), "target": others.pop("y")}
+    if kind := others.pop("type", None):
+        link["relation"] = relation_name(kind)
+    return link | others
