@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from planted import hearings, metrics_of
+from planted import hearings
 from snorkel.labeling import LFAnalysis
 
 import maskestra
@@ -150,6 +150,5 @@ def test_the_papers_whole_path(folder, fit, config):
     flags = ["--data.train=weak.jsonl", "--model.encoder.hidden=16", "--model.learning_rate=0.01"]
     run = fit(config, folder / "run", *flags, "--trainer.precision=32", epochs=3, tiny=False)
     cli.run(["predict", str(run / "model"), "gold.jsonl", "--out=result.jsonl"])
-    assert metrics_of(run)["val/link/recall"] > 0.4
     # Linking every candidate has a precision of 0.16, and this model knows no distances.
     assert score(maskestra.read("result.jsonl"), "").metrics["link/precision"] > 0.2

@@ -141,7 +141,7 @@ def _likeness(given: Array, posterior: Array) -> Array:
     for share in (posterior.astype("f"), 1 - posterior.astype("f")):
         total = share @ votes
         covariance += (votes.T * share) @ votes - np.outer(total, total) / max(share.sum(), 1e-6)
-    spread = np.sqrt(np.maximum(covariance.diagonal(), 0) + 1e-3)
+    spread = np.sqrt(np.maximum(covariance.diagonal(), 0) + 2)  # a few shared votes show nothing
     likeness = np.clip(covariance / np.outer(spread, spread), 0, 1) ** 2
     np.fill_diagonal(likeness, 1)
     return likeness

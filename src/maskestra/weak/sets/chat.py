@@ -23,7 +23,6 @@ from maskestra.weak.sets.turns import (
     in_messages,
     is_heard,
     is_turn,
-    last_own,
     named,
     opens_turn,
     previous,
@@ -77,7 +76,7 @@ def finishes_sentence(pair: Pair) -> Vote:
 
 @rule(relation="q-elab", ends="LL", source=asks, target=lambda u: asks(u) and in_conversation(u))
 def asks_again(pair: Pair) -> Vote:
-    return attach_if(resumes(pair))
+    return attach_if(resumes(pair) and (follows(pair) or in_group(pair.target)))
 
 
 @rule(
@@ -169,12 +168,6 @@ def shares_word(pair: Pair) -> Vote:
 @rule(ends="LL", target=lambda u: len(topics(u)) > 1, nearest=True)
 def shares_words(pair: Pair) -> Vote:
     return attach_if(not pair.same_speaker and len(topics(pair.source) & topics(pair.target)) > 1)
-
-
-@rule(ends="LL", source=has_content, target=lambda u: last_own(u) is None, nearest=True)
-def joins_opener(pair: Pair) -> Vote:
-    """A newcomer responds to whoever started the dialogue."""
-    return attach_if(pair.source.speaker and pair.source.speaker == pair.dialogue[0].speaker)
 
 
 @rule(ends="LL", target=lambda u: in_group(u) and in_conversation(u) and opens_turn(u))

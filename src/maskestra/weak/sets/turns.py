@@ -29,9 +29,14 @@ def in_group(unit: Unit) -> bool:
 
 
 @trait
+def participants(first: Unit) -> set[str | None]:
+    return {unit.speaker for unit in first.dialogue if not unit.event}
+
+
+@trait
 def is_turn(unit: Unit) -> bool:
     """Speech and a participant's moves are turns. A server's notices are passed over."""
-    return not unit.event or unit.speaker in speakers(unit)
+    return not unit.event or unit.speaker in participants(unit.dialogue[0])
 
 
 def earlier(unit: Unit) -> Iterator[Unit]:
