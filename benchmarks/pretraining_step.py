@@ -7,7 +7,7 @@ take turns, so that a change in the machine's load falls on all of them.
 
 import argparse
 import platform
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, wait
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
@@ -47,6 +47,8 @@ class Stepper:
     def __init__(self, contender: Contender, source: str, batch_tokens: int, device: str) -> None:
         if contender.keeps_memory:
             keep_freed_memory()
+        if contender.form != "ours":  # as ours does by itself: it is slow on changing shapes
+            torch.backends.cuda.enable_cudnn_sdp(False)
         torch.manual_seed(0)
         data = DialogueData(source, role_field="speaker")
         heads = {"word": WordHead(), "role": RoleHead(), "sentence": SentenceHead()}
@@ -116,11 +118,15 @@ def main() -> None:
         Contender("ours", bf16, True) for bf16 in sorted({False, has_bf16(options.device)})
     ]
     timed, processes = options.rounds * options.steps, {}
+    warming = []
     for contender in contenders:
         settings = contender, options.data, options.batch_tokens, options.device
         processes[contender] = ProcessPoolExecutor(1, get_context("spawn"), Stepper, settings)
         warm = 60 if contender.bf16 or gpu else 2  # a kernel is made for each new shape
-        processes[contender].submit(speed, range(timed, timed + warm)).result()
+        warming.append(processes[contender].submit(speed, range(timed, timed + warm)))
+        if not gpu:
+            warming[-1].result()
+    wait(warming)
 
     speeds: dict[Contender, list[float]] = {contender: [] for contender in contenders}
     for first in range(0, timed, options.steps):

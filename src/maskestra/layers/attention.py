@@ -1,10 +1,22 @@
 """Attention within groups of rows."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
 from maskestra.data.ragged import Ragged
+
+
+def for_any_shape(device: str) -> AbstractContextManager[None]:
+    """Keeps torch from cuDNN's attention, which takes several steps' time to plan a new shape."""
+    if device != "cuda":
+        return nullcontext()
+    return sdpa_kernel(
+        [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    )
 
 
 def attend(
@@ -21,7 +33,7 @@ def attend(
         rows = rows.float() if device == "cpu" and dtype == torch.bfloat16 else rows.to(dtype)
         return ragged.pad(rows).unflatten(2, (heads, -1)).transpose(1, 2)
 
-    with torch.autocast(device, enabled=False):
+    with torch.autocast(device, enabled=False), for_any_shape(device):
         key = split(keys, groups)
         value = key if values is keys else split(values, groups)
         mask = groups.mask[:, None, None]

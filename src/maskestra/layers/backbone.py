@@ -10,6 +10,7 @@ from torch import nn
 
 from maskestra.data.tokenizer import Tokenizer
 from maskestra.errors import InputError, listed
+from maskestra.layers.attention import for_any_shape
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.linear import Linear
 
@@ -87,8 +88,8 @@ def make_model(checkpoint: str, settings: dict[str, Any], tied: bool | None) -> 
         )
         safely = {"trust_remote_code": False, "dtype": torch.float32}
         if tied is None:
-            model, report = kind.from_pretrained(
-                checkpoint, config=config, output_loading_info=True, **safely
+            model, report = kind.from_pretrained(  # with kernels, it would fetch code for a GPU
+                checkpoint, config=config, output_loading_info=True, use_kernels=False, **safely
             )
             if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
                 raise ValueError(f"it lacks the weights {listed(missing, 3)}.")
@@ -120,7 +121,8 @@ def _speed_up(model: Any) -> None:
     def attention(module: Any, *given: Any, dropout: float = 0.0, **settings: Any) -> Any:
         """On a CPU, dropping attention weights or using bf16 takes longer than the layer."""
         if given[0].device.type != "cpu":
-            return sdpa(module, *given, **settings)
+            with for_any_shape(given[0].device.type):
+                return sdpa(module, *given, **settings)
 
         def widened(value: Any) -> Any:
             return value.float() if getattr(value, "dtype", None) == torch.bfloat16 else value
