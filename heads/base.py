@@ -15,6 +15,7 @@ from maskestra.data.schema import Schema
 from maskestra.data.task import Task
 from maskestra.dialogue import Dialogue
 from maskestra.encoders import Encoded, Encoder
+from maskestra.layers.calibration import best_temperature
 from maskestra.layers.component import Component
 from maskestra.scoring import Tally
 
@@ -68,6 +69,16 @@ class Head(Component):
     def metrics(self, tally: Tally) -> dict[str, float]:
         """Fractions, higher for better. It is also called on an empty tally, for their names."""
         return {}
+
+    def calibrate(self, tally: Tally) -> None:
+        """Called with the validation data's tally, which may hold a `calibration.tally`."""
+        if (temperature := best_temperature(tally)) != self.temperature:
+            self.learnt["temperature"] = temperature
+
+    @property
+    def temperature(self) -> float:
+        """What logits are divided by before they are reported as probabilities."""
+        return self.learnt.get("temperature", 1.0)
 
     def per_label(self, tally: Tally) -> dict[str, dict[str, Any]]:
         return {}

@@ -15,6 +15,7 @@ from maskestra.dialogue import Dialogue
 from maskestra.encoders import Encoded, Encoder
 from maskestra.errors import InputError
 from maskestra.heads.base import Head, Loss
+from maskestra.layers import calibration
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.linear import Classifier, Linear
 from maskestra.layers.pairs import FEATURES, Grid, Rivalry
@@ -154,7 +155,8 @@ class LinkHead(Head):
 
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
         valid = self._valid(targets)
-        _, chosen, relations = self._decode(self.scores(encoded, targets), valid)
+        logits = self.scores(encoded, targets)
+        chosen, relations = self._decode(logits, valid)
         gold = [
             (row - gap, row, relation)
             for row, (_, parents) in enumerate(targets.gold)
@@ -164,6 +166,9 @@ class LinkHead(Head):
         candidates = [(j - d - 1, j, None) for j, d in np.argwhere(valid).tolist()]
         counts = links.tally(gold, guessed, len(valid))
         counts.update(links.candidate_tally(gold, guessed, candidates))
+        if self.targets == "gold":  # agreeing with rules is not being right
+            truth = targets.value[:, : self.distance]
+            counts.update(calibration.binary_tally(logits[..., 0][valid], truth[valid]))
         return counts
 
     def metrics(self, tally: Tally) -> dict[str, float]:
@@ -176,16 +181,17 @@ class LinkHead(Head):
         self, dialogue: Dialogue, places: list[int], scores: Tensor, probabilities: bool
     ) -> None:
         valid = reach(np.array(places), self.distance)
-        chances, chosen, relations = self._decode(scores, valid)
+        chosen, relations = self._decode(scores, valid)
+        chances = (scores[..., 0] / self.temperature).sigmoid().cpu().numpy()
         annotate(dialogue, chances, chosen, relations, probabilities)
 
     def _valid(self, targets: Targets) -> Array:
         return reach(np.array([place for place, _ in targets.gold]), self.distance)
 
-    def _decode(self, logits: Tensor, valid: Array) -> tuple[Array, Array, Array]:
-        """Each candidate's probability, whether it is a link, and its relation."""
+    def _decode(self, logits: Tensor, valid: Array) -> tuple[Array, Array]:
+        """Whether each candidate is a link, and its relation."""
         chances = logits[..., 0].sigmoid().cpu().numpy()
         names = np.array(self.names or [None], object)
         best = logits[..., 1:].argmax(2).cpu().numpy() if self.classifier else valid * 0
         chosen = decode(chances, valid, self.decoding, self.threshold)
-        return chances, chosen, names[best]
+        return chosen, names[best]

@@ -12,8 +12,9 @@ from maskestra.data.task import Request, Task, indexed
 from maskestra.dialogue import Dialogue
 from maskestra.encoders import Encoded, Encoder
 from maskestra.heads.base import Head, Loss
+from maskestra.layers import calibration
 from maskestra.layers.linear import Classifier
-from maskestra.layers.losses import set_losses
+from maskestra.layers.losses import set_losses, set_truth
 from maskestra.layers.pooling import DialoguePooling
 from maskestra.scoring import Tally, labels, share
 
@@ -60,10 +61,11 @@ class ReferenceHead(Head):
         return Loss.summed(set_losses(self.scores(encoded, targets), targets.value))
 
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        cited = (self.scores(encoded, targets) > 0).cpu().numpy()
-        return labels.tally(
-            targets.gold, ([self.ids[i] for i in row.nonzero()[0]] for row in cited)
-        )
+        logits = self.scores(encoded, targets)
+        cited = ([self.ids[i] for i in row.nonzero()[0]] for row in (logits > 0).cpu().numpy())
+        counts = labels.tally(targets.gold, cited)
+        counts.update(calibration.binary_tally(logits, set_truth(logits, targets.value)))
+        return counts
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         """Accuracy is the paper's: over every yes or no, of which nearly all are an easy no."""
@@ -77,7 +79,9 @@ class ReferenceHead(Head):
     def annotate(
         self, dialogue: Dialogue, places: list[int], scores: Tensor, probabilities: bool
     ) -> None:
-        chances = dict(zip(self.ids, scores[0].sigmoid().tolist(), strict=True))
+        chances = dict(
+            zip(self.ids, (scores[0] / self.temperature).sigmoid().tolist(), strict=True)
+        )
         ranked = sorted(chances.items(), key=lambda item: -item[1])
         cited = [{"id": id, "probability": chance} for id, chance in ranked if chance > 0.5]
         dialogue.add_prediction("references", cited)

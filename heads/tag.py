@@ -1,5 +1,6 @@
 import dataclasses
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -17,10 +18,11 @@ from maskestra.dialogue import Dialogue
 from maskestra.encoders import Encoded, Encoder
 from maskestra.errors import InputError
 from maskestra.heads.base import Head, Loss
+from maskestra.layers import calibration
 from maskestra.layers.crf import CRF
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.linear import Classifier
-from maskestra.layers.losses import set_losses
+from maskestra.layers.losses import set_losses, set_truth
 from maskestra.layers.pooling import DialoguePooling, landmarks
 from maskestra.scoring import Tally, labels
 
@@ -142,10 +144,25 @@ class TagHead(Head):
 
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
         logits = self.scores(encoded, targets)
-        chosen = self.decode(logits, _chains(targets.example, logits))
+        chains = _chains(targets.example, logits)
+        chosen = self.decode(logits, chains)
         given = [number for number, gold in enumerate(targets.gold) if gold is not None]
         guesses = ([self.labels.names[i] for i in chosen[number]] for number in given)
-        return labels.tally((targets.gold[number] for number in given), guesses)
+        counts = labels.tally((targets.gold[number] for number in given), guesses)
+        odds, value = self._log_odds(logits, chains)[given], targets.value[given]
+        if self.labels.several:
+            counts.update(calibration.binary_tally(odds, set_truth(odds, value)))
+        else:
+            loss = partial(
+                cross_entropy, target=value.amax(1), ignore_index=ABSENT, reduction="sum"
+            )
+            counts.update(calibration.tally(lambda temperature: loss(odds / temperature)))
+        return counts
+
+    def _log_odds(self, logits: Tensor, chains: Ragged) -> Tensor:
+        if self.chain is None:
+            return logits
+        return self.chain.marginals(logits, chains).clamp(min=1e-30).log()
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         return labels.tag_metrics(tally)
@@ -158,10 +175,8 @@ class TagHead(Head):
     ) -> None:
         names, several = self.labels.names, self.labels.several
         whole = Ragged([len(scores)], scores.device)
-        if self.chain is not None:
-            chances = self.chain.marginals(scores, whole)
-        else:
-            chances = scores.sigmoid() if several else scores.softmax(1)
+        odds = self._log_odds(scores, whole) / self.temperature
+        chances = odds.sigmoid() if several else odds.softmax(1)
         items = dialogue.utterances if self.level == "utterance" else [dialogue]
         for place, chosen, row in zip(
             places, self.decode(scores, whole), chances.tolist(), strict=True

@@ -9,6 +9,7 @@ import maskestra
 
 ORDER = [
     "errors",
+    "limits",
     "files",
     "plugins",
     "scripts",

@@ -7,14 +7,16 @@ The attributes read the keys that Maskestra knows.
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
+from maskestra import limits
 from maskestra.errors import InputError, listed
 
 Label = str | int | float | bool
+_SCALARS = {str, int, float, bool, type(None)}
 
 
 def label_key(label: Label) -> str:
@@ -91,10 +93,18 @@ class Link(dict[str, Any]):
         return self.get("probability", 1.0)
 
 
+class Source(NamedTuple):
+    """What a dialogue's table had beyond its fields, so that a sheet can give it back."""
+
+    columns: dict[str, str]  # each field's column name, in their order
+    markers: dict[tuple[int, str], str]  # the cells that meant "unlabelled"
+
+
 class Dialogue(_Annotated):
     """`utterances` in order, and optionally `id`, `references`, `summary` and `links`."""
 
     origin = "a dialogue"  # where it was read, for messages
+    source = Source({}, {})
 
     @property
     def id(self) -> Label | None:
@@ -140,30 +150,61 @@ class Dialogue(_Annotated):
         return values[0] if values else None
 
     @classmethod
-    def parse(cls, raw: object, origin: str) -> Dialogue:
-        """Check a plain object, and return it as a dialogue with utterances of its own."""
+    def parse(cls, raw: object, origin: str, places: Sequence[str] = ()) -> Dialogue:
+        """Check a plain object, and return it as a dialogue with utterances of its own.
+
+        `places` says where each utterance stands, if that is known more exactly.
+        """
         dialogue = cls(_checked(raw, "utterances", _DIALOGUE, origin))
         dialogue.origin = origin
-        dialogue["utterances"] = [
-            Utterance(_checked(utterance, "text", _UTTERANCE, f"{origin}, utterance {number}"))
-            for number, utterance in enumerate(dialogue.utterances, 1)
-        ]
+        if isinstance(raw, Dialogue):
+            dialogue.source = raw.source
+        if (size := len(dialogue.utterances)) > limits.UTTERANCES:
+            raise InputError(
+                f"{origin}: {size:,} utterances, but the limit is {limits.UTTERANCES:,}. Split it."
+            )
+        utterances = []
+        for number, given in enumerate(dialogue.utterances):
+            if not _is_plain(given):
+                where = places[number] if places else f"{origin}, utterance {number + 1}"
+                if (
+                    len(_checked(given, "text", _UTTERANCE, where)["text"] or "")
+                    > limits.CHARACTERS
+                ):
+                    raise InputError(f"{where}: the limit is {limits.CHARACTERS:,} characters.")
+            utterances.append(Utterance(given))
+        dialogue["utterances"] = utterances
         if dialogue.links is not None:
-            size = len(dialogue.utterances)
             dialogue["links"] = [_link(link, size, origin) for link in dialogue.links]
         return dialogue
 
 
-def copies(dialogues: Iterable[Mapping[str, Any]]) -> Iterator[Dialogue]:
-    """Checked copies of a caller's dialogues, which share nothing with them."""
+def _is_plain(raw: object) -> bool:
+    """A quick yes for most utterances."""
+    return (
+        isinstance(raw, dict)
+        and type(text := raw.get("text")) is str
+        and len(text) <= limits.CHARACTERS
+        and "predicted" not in raw
+        and _SCALARS.issuperset(map(type, raw.values()))
+    )
+
+
+def checked(dialogues: Iterable[Mapping[str, Any]]) -> Iterator[Dialogue]:
+    """A caller's dialogues or plain dicts."""
     if isinstance(dialogues, Mapping | str | PathLike) or not isinstance(dialogues, Iterable):
         raise InputError("Expected several dialogues: a list, or maskestra.read(path).")
     for number, raw in enumerate(dialogues, 1):
         origin = raw.origin if isinstance(raw, Dialogue) else f"dialogue {number}"
-        dialogue = Dialogue.parse(raw, origin)
+        yield Dialogue.parse(raw, origin)
+
+
+def copies(dialogues: Iterable[Mapping[str, Any]]) -> Iterator[Dialogue]:
+    """Checked copies, which share nothing with the caller's."""
+    for dialogue in checked(dialogues):
         for item in (dialogue, *dialogue.utterances):
             for key, value in item.items():
-                if not isinstance(value, Label | None) and value is not dialogue.utterances:
+                if type(value) not in _SCALARS and value is not dialogue.utterances:
                     item[key] = deepcopy(value)
         yield dialogue
 
@@ -182,6 +223,7 @@ def runs(dialogues: Iterable[Dialogue], utterances: int) -> Iterator[list[Dialog
         yield run
 
 
+_NESTED = (dict, list, tuple)
 _Kinds = dict[str, tuple[Any, str]]
 _NAME = (Label | None, "a string or a number")
 _DIALOGUE: _Kinds = {
@@ -208,15 +250,25 @@ def _checked(raw: object, required: str, kinds: _Kinds, where: str) -> Mapping[s
     for key, (kind, description) in kinds.items():
         if not isinstance(raw.get(key), kind):
             raise InputError(f'{where}: "{key}" must be {description}, not {raw[key]!r:.60}.')
+    level = [x for key, x in raw.items() if type(x) not in _SCALARS and key != "utterances"]
+    for _ in range(limits.NESTING):
+        if not level:
+            break
+        inner = (x.values() if isinstance(x, dict) else x for x in level if isinstance(x, _NESTED))
+        level = [x for values in inner for x in values if type(x) not in _SCALARS]
+    else:
+        raise InputError(f"{where}: values are nested deeper than the limit of {limits.NESTING}.")
     return raw
 
 
 def _link(raw: object, utterances: int, origin: str) -> Link:
     link = Link(_checked(raw, "source", {"relation": _NAME}, f"{origin}, links"))
     for end in ("source", "target"):
+        if isinstance(link.get(end), float) and link[end].is_integer():
+            link[end] = int(link[end])
         if type(link.get(end)) is not int or not 0 <= link[end] < utterances:
             raise InputError(
-                f"{origin}: a link's {end} is {link.get(end)!r:.60}, but the dialogue has "
-                f"{utterances} utterances, counted from zero."
+                f"{origin}: a link's {end} is {link.get(end)!r:.60}, but must be the number of "
+                f"one of the dialogue's {utterances} utterances, counted from zero."
             )
     return link

@@ -50,7 +50,7 @@ def test_show_keeps_text_as_text_and_marks_disagreements(tmp_path, capsys):
     shown = run(capsys, "show", tmp_path / "a.jsonl")
     assert "[red]hi[/x]  [2J:smile:" in shown
     assert "ask 0.75 (gold: tell)" in shown
-    assert "summary: A greeting.\nreferences: law-1 0.50" in shown
+    assert "references: law-1 0.50\nsummary: A greeting." in shown
 
 
 def test_lists_name_every_corpus_with_its_terms_and_every_config(capsys):
@@ -68,3 +68,30 @@ def test_a_mistake_is_one_line_and_a_failing_exit(args):
     )
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr.startswith("Error: ") and done.stderr.count("\n") == 1
+
+
+def test_inspect_says_what_was_understood(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    rows = ["a,Ana,[red]hi,greet", "a,Bo,hello,Greet ", "a,Ana,so,None", "b,Bo,bye then,"]
+    (tmp_path / "a.csv").write_text("\n".join(["call,speaker,text,act", *rows]))
+    printed = " ".join(run(capsys, "inspect", tmp_path / "a.csv").split())
+    for expected in [
+        "2 dialogues, 4 utterances",
+        "characters an utterance 2 5 7 8",
+        "act 3 utterances 2 greet 2, None 1",
+        "--missing='[n/a,None]'",
+        "Ana [red]hi",
+        "role no: give --roles",
+        "tag yes: field=act",
+    ]:
+        assert expected in printed
+
+
+def test_a_model_that_finds_none_of_its_roles_names_the_option(tagger, tmp_path, capsys, caplog):
+    (tmp_path / "a.txt").write_text("Ana: it is red\nBo: it is blue\n")
+    (tmp_path / "roles.yaml").write_text("Ana: agent\nBo: customer\n")
+    run(capsys, "predict", tagger / "model", tmp_path / "a.txt", "--roles", tmp_path / "roles.yaml")
+    assert "--roles" not in caplog.text
+    run(capsys, "predict", tagger / "model", tmp_path / "a.txt")
+    assert "relies on roles (agent, customer)" in caplog.text
+    assert "--roles FILE" in caplog.text

@@ -33,7 +33,7 @@ def test_edus_and_relations(tmp_path, name):
     [
         ('[{"edus": []},\n{"edus": [}]', "a.json, line 2: not JSON"),
         ('{"edus": []}\n{"edus": []}', "end the name in .jsonl"),
-        ('[{"edus": [], "relations": [{"x": 0, "y": 3}]}]', "dialogue 1: a link's source is 0"),
+        ('[{"edus": [], "relations": [{"x": 0, "y": 3}]}]', "item 1: a link's source is 0"),
         ('[{"edus": [], "relations": [[0, 1]]}]', 'needs an "x" and a "y"'),
         ('[{"edus": 3}]', '"edus" must be a list'),
         ("[]", "holds no dialogues"),

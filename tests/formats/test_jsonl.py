@@ -34,7 +34,7 @@ def test_a_byte_order_mark_windows_line_ends_and_blank_lines_change_nothing(tmp_
     ("line", "message"),
     [
         ('{"utterances": [', "one whole JSON object"),
-        ("[" * 100_000, "one whole JSON object"),
+        ("[" * 100_000, "nested deeper"),
         ("[1]", "expected an object"),
         ('{"turns": []}', 'no "utterances" among the keys turns'),
         ('{"utterances": "hi"}', "must be a list"),

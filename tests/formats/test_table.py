@@ -88,7 +88,7 @@ def test_a_table_without_a_dialogue_column_is_one_dialogue_and_says_so(read, cap
         ("call,text\n", "no dialogues"),
         ("call,text,label\na,one,x\na,two, three,\n", "line 3: the row has 4 cells"),
         ("call,text,label\na,one, two,\na,three,x\n", "line 2: the row has 4 cells"),
-        ("call,text\na,one\nA,two\n", "line 3: .* letter case from that of line 2"),
+        ("call,text\na,one\nA,two\n", "line 3: .* letter case from .a."),
     ],
     ids=range(11),
 )

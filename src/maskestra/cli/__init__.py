@@ -18,6 +18,7 @@ COMMANDS = {
     "score": ("score", "compare predictions with the gold values beside them"),
     "show": ("show", "print dialogues with their predictions"),
     "convert": ("convert", "write any readable input as a dialogue file"),
+    "inspect": ("inspect", "show what was understood of some files"),
     "corpus": ("corpus", "list or fetch the public corpora"),
     "config": ("config", "list or show the shipped configs"),
 }
@@ -74,6 +75,9 @@ def main() -> None:
         sys.exit(141)
     except (InputError, OSError) as error:
         log.error(f"Error: {error}")
+        sys.exit(1)
+    except MemoryError:
+        log.error("Error: there is not enough memory for this input.")
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -42,7 +42,7 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
     options = parser.parse_intermixed_args(args)
     dialogues = streams.dialogues_in(options)
     inputs = [*options.files, *(options.dev or ())]
-    others = [*(options.rules or ()), options.label_model]
+    others = [options.roles, *(options.rules or ()), options.label_model]
     streams.check_free("--out", options.out, inputs, [*others, options.save])
     streams.check_free("--save", options.save, inputs, others[:-1])
 

@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from pathlib import Path
 
 from maskestra import load
 from maskestra.cli import streams
@@ -19,6 +20,7 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
     )
     options = parser.parse_intermixed_args(args)
     dialogues = streams.dialogues_in(options)
+    streams.check_free("--out", options.out, [], Path(options.model).expanduser().glob("*"))
 
     from maskestra.model.hardware import keep_freed_memory  # torch, which --help does not need
 

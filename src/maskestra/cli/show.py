@@ -1,13 +1,13 @@
 from argparse import ArgumentParser
-from itertools import chain, islice, repeat
-from typing import Any
+from itertools import islice
+
+from rich.table import Table
 
 from maskestra import terminal
 from maskestra.cli import streams
-from maskestra.dialogue import Dialogue, label_key, labels_in
+from maskestra.dialogue import Dialogue, Link
 from maskestra.errors import printable
-
-_CITED = {"value": "id", "probability": "probability"}
+from maskestra.formats.page import Tag, dialogue_tags, parents_of, tag_of
 
 
 def run(parser: ArgumentParser, args: list[str]) -> None:
@@ -17,49 +17,37 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
     out = terminal.console(stderr=False)
     for dialogue in islice(streams.dialogues_in(options), max(options.first, 0)):
         out.print(_table(dialogue), "")
-        for field, prediction in dialogue.predicted.items():
-            if shown := _whole(dialogue, field, prediction):
-                out.print(printable(f"{field}: {shown}"))
+        for tag in dialogue_tags(dialogue):
+            out.print(printable(f"{tag.field}: {_tag(tag)}"))
+        if "summary" in dialogue.predicted:
+            gold = dialogue.value("summary")
+            summary = f"summary: {dialogue.predicted['summary']}" + f"\n(gold: {gold})" * bool(gold)
+            out.print(printable(summary))
 
 
-def _whole(dialogue: Dialogue, field: str, prediction: Any) -> str:
-    """A prediction for the whole dialogue."""
-    if field == "summary":
-        gold = dialogue.value(field)
-        return f"{prediction}" + f"\n(gold: {gold})" * bool(gold)
-    if field == "references" and isinstance(prediction, list):
-        cited = [entry for entry in prediction if isinstance(entry, dict)]
-        prediction = {key: [entry.get(own) for entry in cited] for key, own in _CITED.items()}
-    if isinstance(prediction, dict) and "value" in prediction:
-        return _tag(prediction, dialogue.value(field))
-    return ""
-
-
-def _table(dialogue: Dialogue) -> Any:
-    fields = list(
-        dict.fromkeys(f for utterance in dialogue.utterances for f in utterance.predicted)
-    )
+def _table(dialogue: Dialogue) -> Table:
+    fields = list(dict.fromkeys(f for u in dialogue.utterances for f in u.predicted))
+    parents = parents_of(dialogue) if "links" in dialogue.predicted else {}
     rows = (
-        [
-            u.role or u.speaker or "",
-            u.text,
-            *(_tag(u.predicted.get(field), u.get(field)) for field in fields),
-        ]
-        for u in dialogue.utterances
+        [f"{number} " * bool(parents) + f"{u.role or u.speaker or ''}", u.text]
+        + [_tag(tag_of(field, u.predicted.get(field), u.get(field))) for field in fields]
+        + ["\n".join(_parent(*parent) for parent in parents.get(number, ()))] * bool(parents)
+        for number, u in enumerate(dialogue.utterances)
     )
-    return terminal.table([str(dialogue.id or ""), "text", *fields], rows)
+    return terminal.table(
+        [str(dialogue.id or ""), "text", *fields, *["parent"] * bool(parents)], rows
+    )
 
 
-def _tag(prediction: Any, value: Any) -> str:
+def _tag(tag: Tag) -> str:
     """The predicted labels with their probabilities, and the gold ones where they differ."""
-    if not isinstance(prediction, dict):
+    if not tag.predicted:
         return ""
-    guess, chances = (labels_in(prediction.get(key)) or [] for key in ("value", "probability"))
-    sure = [f" {chance:.2f}" if isinstance(chance, float) else "" for chance in chances]
-    shown = (
-        ", ".join(f"{x}{p}" for x, p in zip(guess, chain(sure, repeat("")), strict=False)) or "none"
-    )
-    gold = labels_in(value)
-    if gold is not None and set(map(label_key, gold)) != set(map(label_key, guess)):
-        shown += f" (gold: {', '.join(map(str, gold)) or 'none'})"
+    shown = ", ".join(f"{x}" if p is None else f"{x} {p:.2f}" for x, p in tag.labels) or "none"
+    if tag.gold is not None:
+        shown += f" (gold: {', '.join(map(str, tag.gold)) or 'none'})"
     return shown
+
+
+def _parent(link: Link, kind: str) -> str:
+    return f"{link.source} {link.relation or ''}" + f" ({kind})" * (kind in ("wrong", "missed"))

@@ -27,6 +27,8 @@ def add_input(parser: ArgumentParser) -> None:
         help="cells that mean unlabelled, besides the empty one (default: n/a)",
     )
     add("--encoding", default=Reading.encoding, help="the files' text encoding (default: utf-8)")
+    add("--roles", metavar="FILE", help="each speaker's role, as a CSV, JSON or YAML file")
+    add("--unit", choices=["sentence", "turn"], help="cut the dialogues anew")
     add("--drop-event-only", action="store_true", help="leave out dialogues without speech")
 
 
@@ -35,7 +37,11 @@ def _markers(text: str) -> list[str]:
 
 
 def add_output(parser: ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, help="a .jsonl file (default: standard output)")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        help="a .jsonl, .csv, .xlsx or .html file (default: JSON Lines on standard output)",
+    )
 
 
 def dialogues_in(options: Namespace, files: Sequence[str] = ()) -> Iterator[Dialogue]:
@@ -51,7 +57,7 @@ def put(dialogues: Iterable[Dialogue], options: Namespace) -> None:
     if out is None:
         jsonl.write(dialogues, sys.stdout.buffer)
         return
-    check_free("--out", out, options.files)
+    check_free("--out", out, options.files, [options.roles])
     write(dialogues, out)
 
 
@@ -61,7 +67,7 @@ def check_free(
     """Refuse to write over a file of the sources, or over any of the other paths."""
     if out is None:
         return
-    files = (file for source in sources for file in files_in(locate(source)))
+    files = (file for source in sources for file in files_in(locate(source), report=False))
     for path in chain(files if out.exists() else (), map(Path, filter(None, others))):
         if out.resolve() == path.resolve() or (
             out.exists() and path.exists() and out.samefile(path)

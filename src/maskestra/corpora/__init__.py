@@ -1,6 +1,7 @@
 """Public corpora as dialogues, and names such as `swda:train` wherever a file may stand."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from maskestra.corpora.splits import SPLITS
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError, listed
 from maskestra.formats import files_in, read_files
-from maskestra.formats.settings import Columns, Reading
+from maskestra.formats.roles import Roles, roles_in
+from maskestra.formats.settings import Columns, Reading, Unit
 
 
 def corpus_of(source: str | PathLike[str]) -> str | None:
@@ -33,8 +35,10 @@ def locate(source: str | PathLike[str]) -> Path:
 
 
 def reading_of(source: str | PathLike[str], reading: Reading) -> Reading:
-    """Reader settings describe the user's files, not the catalogue's."""
-    return Reading() if corpus_of(source) else reading
+    """The settings that describe the user's files do not apply to the catalogue's."""
+    if corpus_of(source):
+        return replace(reading, columns=Columns(), missing=(), encoding=Reading.encoding)
+    return reading
 
 
 def read(
@@ -43,6 +47,8 @@ def read(
     columns: Mapping[str, str | None] | None = None,
     missing: Sequence[str] = Reading.missing,
     encoding: str = Reading.encoding,
+    roles: Roles = None,
+    unit: Unit | None = None,
     drop_event_only: bool = False,
 ) -> Iterator[Dialogue]:
     """Yield the dialogues of a file, a folder, or a catalogue split such as `swda:val`.
@@ -53,8 +59,17 @@ def read(
             not a usual one.
         missing: Cells that mean "unlabelled", besides the empty one.
         encoding: The files' text encoding.
+        roles: Each speaker's role, or a file of them.
+        unit: Cut the dialogues anew, into sentences or turns.
         drop_event_only: Whether to leave out dialogues in which nobody speaks.
     """
     markers = (missing,) if isinstance(missing, str) else tuple(missing)
-    reading = Reading(Columns.of(columns or {}), markers, encoding, drop_event_only)
+    reading = Reading(
+        Columns.of(columns or {}),
+        markers,
+        encoding,
+        drop_event_only,
+        unit,
+        roles_in(roles, encoding),
+    )
     return read_files(files_in(locate(path)), reading_of(path, reading))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from maskestra.dialogue import Dialogue
-from maskestra.formats import document
+from maskestra.formats import jsonl
 from maskestra.formats.settings import Reading
 
 # The repository's validation file is its test file again, so whole training games are held out.
@@ -24,7 +24,7 @@ def _read(folder: Path, names: dict[str, str]) -> Iterator[tuple[str, Dialogue]]
     for split, name in names.items():
         if not (folder / name).exists():
             raise FileNotFoundError(name)
-        for dialogue in document.read(folder / name, Reading()):
+        for dialogue in jsonl.read(folder / name, Reading()):
             yield split, dialogue
 
 

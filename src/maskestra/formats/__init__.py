@@ -1,64 +1,110 @@
 """Users' files to dialogues, and back."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import gzip
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from maskestra.dialogue import Dialogue
+from maskestra.dialogue import Dialogue, checked
 from maskestra.errors import InputError, listed
 from maskestra.files import replacing
-from maskestra.formats import document, glozz, jsonl, table
+from maskestra.formats import (
+    captions,
+    convokit,
+    delimited,
+    glozz,
+    jsonl,
+    page,
+    parquet,
+    sheet,
+    typed,
+    workbook,
+)
+from maskestra.formats.roles import with_roles
 from maskestra.formats.settings import Reading
+from maskestra.formats.text import plain, suffix
+from maskestra.formats.units import recut
+
+log = logging.getLogger(__name__)
 
 READERS = {
     ".jsonl": jsonl.read,
     ".ndjson": jsonl.read,
-    ".json": document.read,
-    ".csv": table.read,
-    ".tsv": table.read,
+    ".json": jsonl.read,
+    ".csv": delimited.read,
+    ".tsv": delimited.read,
+    ".xlsx": workbook.read,
+    ".parquet": parquet.read,
+    ".vtt": captions.read,
+    ".srt": captions.read,
+    ".txt": typed.read,
     ".aa": glozz.read,
+}
+WRITERS: dict[str, Callable[[Iterable[Dialogue], Any], None]] = {
+    ".jsonl": jsonl.write,
+    ".ndjson": jsonl.write,
+    ".csv": sheet.write_csv,
+    ".tsv": partial(sheet.write_csv, separator="\t"),
+    ".xlsx": sheet.write_xlsx,
+    ".html": page.write,
 }
 
 
-def files_in(path: Path) -> list[Path]:
+def files_in(path: Path, report: bool = True) -> list[Path]:
     """The file itself, or the readable files below a folder, in order of name."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder.")
     if not path.is_dir():
-        if path.suffix.lower() not in READERS:
+        if suffix(path) not in READERS:
             raise InputError(f"{path}: unknown file type. The readable ones are {listed(READERS)}.")
         return [path]
-    files = sorted(
+    hidden = (".", "~$", "__MACOSX")  # also Excel's lock files, and what a Mac adds to an archive
+    found = {
         file
         for file in path.rglob("*")
-        if file.suffix.lower() in READERS
-        and file.is_file()
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
-    )
-    if not files:
+        if file.is_file()
+        and not any(part.startswith(hidden) for part in file.relative_to(path).parts)
+    }
+    corpora = {file.parent for file in found if convokit.is_corpus(file)}
+    found -= {f for f in found if f.parent in corpora and not convokit.is_corpus(f)}
+    staged = {file for file in found if suffix(file) == ".aa"}
+    files = {file for file in found - staged if suffix(file) in READERS}
+    if not files and not staged:
         raise InputError(f"{path}: this folder has no file ending in {listed(READERS)}.")
-    staged = {file for file in files if READERS[file.suffix.lower()] is glozz.read}
-    return sorted({*files} - staged | {*glozz.one_each(staged)})
+    if report and (others := sorted(f.name for f in found - files - staged if suffix(f) != ".ac")):
+        log.warning(f"{path}: files of other types are not read: {listed(others, 5)}.")
+    return sorted(files | set(glozz.one_each(staged)))
 
 
 def read_files(files: Iterable[Path], reading: Reading) -> Iterator[Dialogue]:
-    for file in files:
-        empty = True
-        for dialogue in READERS[file.suffix.lower()](file, reading):
-            empty = False
-            if not reading.drop_event_only or not all(u.event for u in dialogue.utterances):
-                yield dialogue
-        if empty:
-            raise InputError(f"{file}: the file holds no dialogues.")
+    dialogues = (dialogue for file in files for dialogue in _read(file, reading))
+    if reading.drop_event_only:
+        dialogues = (d for d in dialogues if not all(u.event for u in d.utterances))
+    if reading.unit:
+        dialogues = (recut(dialogue, reading.unit) for dialogue in dialogues)
+    return with_roles(dialogues, dict(reading.roles)) if reading.roles else dialogues
+
+
+def _read(file: Path, reading: Reading) -> Iterator[Dialogue]:
+    dialogue = None
+    for dialogue in READERS[suffix(file)](file, reading):
+        yield dialogue
+    if dialogue is None:
+        raise InputError(f"{file}: the file holds no dialogues.")
 
 
 def write(dialogues: Iterable[Mapping[str, Any]], path: str | PathLike[str]) -> None:
-    """Store dialogues as JSON Lines, whole or not at all."""
-    path = Path(path)
-    if READERS.get(path.suffix.lower()) is not jsonl.read:
-        raise InputError(f"{path}: dialogues are written as JSON Lines. End the name in .jsonl.")
+    """Store dialogues, whole or not at all: as a dialogue file, a sheet or a page, by the name."""
+    path = Path(path).expanduser()
+    if suffix(path) not in WRITERS or (path != plain(path) and suffix(path) == ".xlsx"):
+        raise InputError(f"{path}: end the name in one of {listed(WRITERS)}.")
     if path.is_dir():
         raise InputError(f"{path}: this is a folder. Name a file.")
-    with replacing(path) as draft, draft.open("wb") as file:
-        jsonl.write(dialogues, file)
+    with (
+        replacing(path) as draft,
+        (open if path == plain(path) else gzip.open)(draft, "wb") as file,
+    ):
+        WRITERS[suffix(path)](checked(dialogues), file)

@@ -17,7 +17,7 @@ from maskestra.dialogue import Dialogue, Link, Utterance
 from maskestra.errors import InputError
 from maskestra.formats.discourse import EVENT_SPEAKERS, relation_name
 from maskestra.formats.settings import Reading
-from maskestra.formats.text import lines
+from maskestra.formats.text import lines, opened, plain
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
     linked = _stage(path) == "discourse" or bool(own.relations)
     for segment, utterance, owner in zip(segments, utterances, owners, strict=True):
         if owner not in dialogues:
-            dialogues[owner] = dialogue = Dialogue(id=f"{path.stem}-{len(dialogues) + 1}")
+            dialogues[owner] = dialogue = Dialogue(id=f"{plain(path).stem}-{len(dialogues) + 1}")
             dialogue.update({"game": _game(path).name} if _stage(path) else {}, utterances=[])
             dialogue.update({"links": []} if linked else {})
             dialogue.origin = f"{path}, dialogue {len(dialogues)}"
@@ -83,7 +83,7 @@ def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
             dialogues[owner]["links"].append(link)
     if crossing:
         log.warning(f"{path}: {crossing} relations between two dialogues are left out.")
-    yield from dialogues.values()
+    yield from (Dialogue.parse(dialogue, dialogue.origin) for dialogue in dialogues.values())
 
 
 def _head(id: str, annotations: Annotations, order: dict[str, int], path: Path) -> str:
@@ -102,16 +102,14 @@ def _head(id: str, annotations: Annotations, order: dict[str, int], path: Path) 
 def _utterances(
     path: Path, own: Annotations, segments: Sequence[Span], encoding: str
 ) -> Iterator[Utterance]:
-    texts = [
-        path.with_suffix(".ac"),
-        _game(path) / "unannotated" / path.with_suffix(".ac").name,
-    ]
+    name, folders = plain(path).with_suffix(".ac").name, (path.parent, _game(path) / "unannotated")
+    texts = [folder / (name + end) for folder in folders for end in ("", ".gz")]
     if not (source := next((file for file in texts if file.exists()), None)):
         raise InputError(f"{path}: its text, {texts[0].name}, must lie beside it.")
     text = "".join(lines(source, encoding))
     acts = own.of(ACTS)
     if _stage(path) == "discourse":
-        others = [file for file in _game(path).glob("units/*/*.aa") if file.name == path.name]
+        others = [file for file in _game(path).glob("units/*/*") if file.name == path.name]
         acts = _annotations(min(others, key=_rank)).of(ACTS) if others else []
     turns = own.of({"Turn", "NonplayerTurn"})
     for segment in segments:
@@ -144,7 +142,10 @@ def _holder(spans: Sequence[Span], segment: Span) -> int | None:
 
 def _annotations(path: Path) -> Annotations:
     try:
-        root = ElementTree.parse(path).getroot()
+        with opened(path) as file:
+            root = ElementTree.parse(file).getroot()
+    except InputError:
+        raise
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise InputError(f"{path}: not a Glozz file: {error}.") from None
     found = Annotations([], {}, [])

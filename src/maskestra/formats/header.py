@@ -1,24 +1,42 @@
 """Which column of a table holds what."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from maskestra import limits
 from maskestra.errors import InputError, listed
+from maskestra.formats.cells import OF_DIALOGUE, ORDER, PARENTS, PREDICTED, PROBABILITY, SEVERAL
 from maskestra.formats.settings import Columns
 
 # In order of preference, and as `_plain` leaves them.
 USUAL_NAMES = {
-    "text": "text utterance utterancetext message content sentence transcript",
+    "text": "text utterance utterancetext message content sentence transcript body",
     "dialogue": "dialogueid dialogid conversationid convid callid meetingid sessionid chatid "
     "hearingid transcriptid dialogue dialog conversation call meeting session chat hearing",
-    "turn": "turn turnid turnnumber turnindex turnno",
-    "speaker": "speaker speakerid speakername author participant",
+    "turn": "turn turnid turnnumber turnindex turnno turnnum turnidx",
+    "order": ORDER.replace("_", ""),
+    "speaker": "speaker speakerid speakername author participant sender",
     "role": "role speakerrole",
     "label": "label",
     "summary": "summary",
 }
+TITLE_ROWS = 20  # the header is looked for this far down
 _STAY_FIELDS = ("turn", "label", "summary")
 _RESERVED = {"text", "speaker", "role", "predicted"}
+
+
+@dataclass(frozen=True)
+class Mark:
+    """What a column's name says of its cells."""
+
+    field: str
+    several: bool
+    of_dialogue: bool
+    predicted: bool
+    links: bool
+    probability: str | None  # the column that holds a prediction's
 
 
 @dataclass(frozen=True)
@@ -26,6 +44,8 @@ class Header:
     names: list[str]
     places: dict[str, int]  # the columns with a meaning of their own, by that meaning
     fields: dict[str, int]  # the other columns, by the field that each becomes
+    marked: dict[str, Mark]  # those of the fields that are more than text
+    columns: dict[str, str]  # the name of each column that is the user's own, by its key
 
 
 def _plain(name: str) -> str:
@@ -48,9 +68,27 @@ def no_column(meaning: str, given: str | None, cells: list[str], where: str) -> 
     )
 
 
+def find_header(rows: Sequence[tuple[str, list[str]]], columns: Columns) -> int:
+    """Which of a table's first rows is its header."""
+
+    def known(number: int) -> int:
+        """A title such as "Transcript" can look like a text column, but like nothing else."""
+        cells = rows[number][1]
+        found = {find_column(cells, name, getattr(columns, name, None)) for name in USUAL_NAMES}
+        return min(len(found - {None}), 2)
+
+    found = (find_column(cells, "text", columns.text) for _, cells in rows)
+    if not (headers := [number for number, place in enumerate(found) if place is not None]):
+        where, cells = max(rows, key=lambda row: min(sum(bool(x.strip()) for x in row[1]), 2))
+        raise no_column("text", columns.text, cells, where)
+    return max(headers, key=known)
+
+
 def parse_header(cells: list[str], columns: Columns, where: str) -> Header:
     names = [cell.strip() for cell in cells]
-    if repeated := {name for name in names if name and names.count(name) > 1}:
+    if len(names) > limits.COLUMNS:
+        raise InputError(f"{where}: {len(names):,} columns, but the limit is {limits.COLUMNS:,}.")
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InputError(f"{where}: two columns are called {listed(repeated)}. Rename one.")
     places: dict[str, int] = {}
     given = {meaning: name for meaning, name in asdict(columns).items() if name is not None}
@@ -74,4 +112,40 @@ def parse_header(cells: list[str], columns: Columns, where: str) -> Header:
             while field in _RESERVED or field in fields:
                 field += "_"
             fields[field] = place
-    return Header(names, places, fields)
+    marked = {field: mark for field in fields if (mark := _mark(field, fields))}
+    keys = {
+        place: "id" if key == "dialogue" else key for key, place in places.items() if key != "order"
+    }
+    keys |= {place: field for field, place in fields.items()}
+    ours = {name for field, mark in marked.items() for name in (field, mark.probability)}
+    own = {
+        keys[place]: names[place] or keys[place]
+        for place in sorted(keys)
+        if keys[place] not in ours
+    }
+    return Header(names, places, fields, marked, own)
+
+
+def _mark(column: str, fields: dict[str, int]) -> Mark | None:
+    name = column.removesuffix(SEVERAL)
+    own = name.removeprefix(OF_DIALOGUE)
+    field = own.removeprefix(PREDICTED)
+    several, of_dialogue, links = name != column, own != name, field == PARENTS and name != column
+    chances = next(
+        (x for x in (name + PROBABILITY, name + PROBABILITY + SEVERAL) if x in fields), None
+    )
+    predicted = field != own and bool(chances or links or (of_dialogue and field == "summary"))
+    if field != own and name.endswith(PROBABILITY):
+        return None
+    if not (several or of_dialogue or predicted) or (
+        of_dialogue and own in ("utterances", "predicted", "links")
+    ):
+        return None
+    return Mark(
+        field if predicted else own,
+        several,
+        of_dialogue,
+        predicted,
+        links,
+        chances if predicted else None,
+    )

@@ -1,50 +1,90 @@
-"""Dialogue files: JSON Lines, one dialogue a line."""
+"""JSON and JSON Lines. What an object stands for is told from its keys."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import msgspec
 
 from maskestra.dialogue import Dialogue
-from maskestra.errors import InputError
-from maskestra.formats import discourse
+from maskestra.errors import InputError, listed
+from maskestra.formats import captions, convokit, discourse, messages, rows
+from maskestra.formats.header import find_column
 from maskestra.formats.settings import Reading
-from maskestra.formats.text import lines
+from maskestra.formats.text import plain, suffix
+from maskestra.formats.values import records, value_in
 
+Records = Callable[[], Iterable[tuple[Any, str]]]
 
-def records(path: Path, encoding: str) -> Iterator[tuple[Any, str]]:
-    """Each line's JSON value, and where it stands."""
-    for number, line in enumerate(lines(path, encoding), 1):
-        if line.strip():
-            where = f"{path}, line {number}"
-            try:
-                record = msgspec.json.decode(line)
-            except (msgspec.DecodeError, RecursionError) as error:
-                raise InputError(
-                    f"{where}: {error}. Each line must be one whole JSON object."
-                ) from None
-            yield record, where
-
-
-def dialogue_of(record: Any, where: str) -> Dialogue:
-    """A JSON value of any shape that stands for a dialogue."""
-    if isinstance(record, dict) and "utterances" not in record and "edus" in record:
-        return discourse.dialogue_of(record, where)
-    return Dialogue.parse(record, where)
+SHAPES: dict[str, Callable[[Any, str], Dialogue]] = {
+    "utterances": Dialogue.parse,
+    "edus": discourse.dialogue_of,
+    "messages": messages.dialogue_of,
+    "segments": captions.dialogue_of_segments,
+}
 
 
 def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
-    for record, where in records(path, reading.encoding):
-        yield dialogue_of(record, where)
+    given, alone = _records(path, reading)
+    first = next((record for record, _ in given()), None)
+    if isinstance(first, dict) and not any(isinstance(first.get(key), list) for key in SHAPES):
+        if convokit.is_corpus(path):
+            yield from convokit.read(given, path, reading)
+            return
+        if reading.columns.text or find_column(list(first), "text", None) is not None:
+            yield from _table(given, path, reading)
+            return
+        if not first.keys() & SHAPES.keys():
+            raise InputError(
+                f'{next(where for _, where in given())}: no "utterances" among the keys '
+                f"{listed(first)}. If each object is an utterance, name its text with "
+                "--columns.text (data.columns.text in fit)."
+            )
+    for record, where in given():
+        keys = record if isinstance(record, dict) else ()
+        shape = next((key for key in SHAPES if key in keys), "utterances")
+        dialogue = SHAPES[shape](record, where)
+        if alone and shape != "utterances":
+            dialogue.setdefault("id", plain(path).stem)
+        yield dialogue
 
 
-def write(dialogues: Iterable[Mapping[str, Any]], file: BinaryIO) -> None:
-    for number, dialogue in enumerate(dialogues, 1):
-        if not isinstance(dialogue, Dialogue):
-            dialogue = Dialogue.parse(dialogue, f"dialogue {number}")
-        try:
-            line = msgspec.json.encode(dialogue)
-        except (TypeError, UnicodeError) as error:
-            raise InputError(f"{dialogue.origin}: cannot be written as JSON: {error}.") from None
-        file.write(line + b"\n")
+def _records(path: Path, reading: Reading) -> tuple[Records, bool]:
+    """The file's values, as often as they are wanted, and whether it is a single one."""
+    if suffix(path) != ".json":
+        return lambda: records(path, reading.encoding), False
+    value = value_in(path, reading.encoding)
+    if not isinstance(value, list):
+        return lambda: [(value, str(path))], True
+    return lambda: ((item, f"{path}, item {n}") for n, item in enumerate(value, 1)), False
+
+
+def _table(given: Records, path: Path, reading: Reading) -> Iterator[Dialogue]:
+    keys: dict[str, Any] = {}
+    for record, where in given():
+        if not isinstance(record, dict):
+            raise InputError(f"{where}: expected an object like the others, not {record!r:.60}.")
+        keys |= record
+    names = list(keys)
+    header = rows.header_of(names, reading, next(where for _, where in given()))
+    text = names[header.places["text"]]
+
+    def cells() -> Iterator[rows.Row]:
+        for record, where in given():
+            if text not in record:
+                raise InputError(f'{where}: no "{text}" among the keys {listed(record)}.')
+            yield where, [record.get(name) for name in names]
+
+    return rows.gather(header, cells, plain(path).stem, reading)
+
+
+def write(dialogues: Iterable[Dialogue], file: BinaryIO) -> None:
+    for dialogue in dialogues:
+        file.write(encoded(dialogue, dialogue.origin) + b"\n")
+
+
+def encoded(value: Any, origin: str) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except (TypeError, UnicodeError) as error:
+        raise InputError(f"{origin}: cannot be written as JSON: {error}.") from None

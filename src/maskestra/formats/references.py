@@ -7,7 +7,7 @@ import msgspec
 
 from maskestra.dialogue import label_key
 from maskestra.errors import InputError
-from maskestra.formats.jsonl import records
+from maskestra.formats.values import records
 
 
 class Reference(msgspec.Struct, frozen=True):

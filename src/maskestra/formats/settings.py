@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Literal, Self, get_args
 
+from maskestra.dialogue import Label
 from maskestra.errors import InputError, listed
+
+Unit = Literal["sentence", "turn"]
 
 
 @dataclass(frozen=True)
@@ -38,3 +41,9 @@ class Reading:
     missing: tuple[str, ...] = ("n/a",)  # besides the empty cell
     encoding: str = "utf-8"
     drop_event_only: bool = False
+    unit: Unit | None = None
+    roles: tuple[tuple[str, Label], ...] = ()  # each speaker's key and role
+
+    def __post_init__(self) -> None:
+        if self.unit not in (None, *get_args(Unit)):
+            raise InputError(f"--unit is sentence or turn, not {self.unit}.")

@@ -1,19 +1,99 @@
-"""A text file's lines."""
+"""A file's bytes and lines, gzipped or not."""
 
+import gzip
+import io
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+from maskestra import limits
 from maskestra.errors import InputError
 
+CHUNK = 2**20
 
-def lines(path: Path, encoding: str) -> Iterator[str]:
-    """Each line with its ending, without a byte-order mark."""
+
+def plain(path: Path) -> Path:
+    """Without a final .gz."""
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+def suffix(path: Path) -> str:
+    return plain(path).suffix.lower()
+
+
+def check_unpacked(path: Path, size: int) -> None:
+    if size > max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * path.stat().st_size):
+        raise InputError(
+            f"{path}: it unpacks to over 1 GiB and {limits.UNPACKED_RATIO} times its size, which "
+            "is the limit. Split it."
+        )
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
+    """The unpacked bytes."""
+    try:
+        if path == plain(path):
+            with path.open("rb") as file:
+                yield file
+            return
+        with gzip.open(path) as packed:
+            while packed.read(CHUNK):  # far quicker than parsing up to the limit
+                check_unpacked(path, packed.tell())
+            packed.seek(0)
+            yield packed
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: cannot be unpacked: {error}.") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}.") from None
+
+
+def seekable(path: Path) -> Path | io.BytesIO:
+    """For a format that is read out of order."""
+    with opened(path) as file:
+        return path if path == plain(path) else io.BytesIO(file.read())
+
+
+class _TooLong(Exception):
+    pass
+
+
+class _Bounded(io.RawIOBase):
+    """Stops at an overlong line, before it is held whole."""
+
+    def __init__(self, file: Any, whole: bool) -> None:
+        self._file, self._whole, self._run = file, whole, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._file.read(len(buffer))
+        end = -1 if self._whole else max(data.rfind(b"\n"), data.rfind(b"\r"))
+        self._run = self._run + len(data) if end < 0 else len(data) - end - 1
+        if self._run > limits.LINE_BYTES:
+            raise _TooLong
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def lines(path: Path, encoding: str, whole: bool = False) -> Iterator[str]:
+    """Each line with its ending, without a byte-order mark; or the `whole` file as one."""
     number = 0
     try:
-        with path.open(encoding=encoding, newline="") as file:
-            for line in file:
+        with opened(path) as file:
+            source = io.BufferedReader(_Bounded(file, whole), CHUNK)
+            text = io.TextIOWrapper(source, encoding, newline="")
+            for line in [text.read()] if whole else text:
+                if not number and "\0" in line[:4]:  # as UTF-16 without its mark reads
+                    raise UnicodeError
                 number += 1
                 yield line.removeprefix("\ufeff")
+    except _TooLong:
+        what = "a JSON file. Use JSON Lines" if whole else "a line"
+        raise InputError(f"{path}, line {number + 1}: 256 MiB is the limit for {what}.") from None
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             number += error.object[: error.start].count(b"\n")
@@ -23,5 +103,3 @@ def lines(path: Path, encoding: str) -> Iterator[str]:
         ) from None
     except LookupError:
         raise InputError(f"--encoding: {encoding} is not a text encoding.") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None

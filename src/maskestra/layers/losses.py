@@ -11,7 +11,12 @@ def token_losses(logits: Tensor, tokens: Tensor) -> Tensor:
         return cross_entropy(logits, tokens, reduction="none")
 
 
+def set_truth(logits: Tensor, labels: Tensor) -> Tensor:
+    """Ones and zeros like the logits, from (items, k) indices or ABSENT."""
+    return logits.new_zeros(len(logits), logits.shape[1] + 1).scatter_(1, labels + 1, 1.0)[:, 1:]
+
+
 def set_losses(logits: Tensor, labels: Tensor) -> Tensor:
-    """(items,): binary cross-entropy summed over labels, given (items, k) indices or ABSENT."""
-    truth = logits.new_zeros(len(logits), logits.shape[1] + 1).scatter_(1, labels + 1, 1.0)[:, 1:]
+    """(items,): binary cross-entropy summed over labels."""
+    truth = set_truth(logits, labels)
     return binary_cross_entropy_with_logits(logits, truth, reduction="none").sum(1)

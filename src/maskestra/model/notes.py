@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 class Notes:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
-        self.cut = self.too_long = self.cut_targets = 0
+        self.cut = self.too_long = self.cut_targets = self.utterances = self.known_roles = 0
         self.unknown: dict[str, Counter[str]] = {}  # by what follows from it
 
     def add(self, corpus: Corpus, dialogues: Array) -> None:
@@ -25,6 +25,8 @@ class Notes:
         self.cut += int(outline.spread(dialogues)[corpus.words.cut].sum())
         self.too_long += corpus.too_long
         roles = outline.roles.counted(outline.spread(dialogues))
+        self.utterances += int(outline.sizes[dialogues].sum())
+        self.known_roles += sum(n for role, n in roles if schema.roles.index(role) != ABSENT)
         checks = [("roles that the model has not seen are read as no role", schema.roles, roles)]
         if self.recipe.reads_references:
             cited = outline.counted(REFERENCES, dialogues)
@@ -49,8 +51,14 @@ class Notes:
                     if known.index(label) == ABSENT:
                         self.unknown.setdefault(effect, Counter())[str(label)] += count
 
-    def report(self, source: str) -> None:
+    def report(self, source: str, roles_option: str | None = None) -> None:
+        """With `roles_option`, it also says if none of the model's roles was found."""
         schema = self.recipe.schema
+        if roles_option and schema.roles and self.utterances and not self.known_roles:
+            log.warning(
+                f"{source}: this model relies on roles ({listed(schema.roles.names, 8)}), and no "
+                f"utterance has one of them. Give each speaker's role with {roles_option} FILE."
+            )
         if self.cut:
             limit = schema.utterance_tokens
             log.warning(

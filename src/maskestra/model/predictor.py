@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from math import ceil
 from os import PathLike
 from pathlib import Path
@@ -15,7 +16,8 @@ from torch import Tensor
 
 from maskestra.data.corpus import Corpus
 from maskestra.data.mix import by_budget
-from maskestra.dialogue import Dialogue, copies, runs
+from maskestra.data.schema import ABSENT, Schema
+from maskestra.dialogue import Dialogue, Utterance, copies, runs
 from maskestra.errors import InputError, listed
 from maskestra.model.folder import load_model
 from maskestra.model.hardware import choose_device, has_bf16
@@ -59,7 +61,9 @@ class Predictor:
         for chunk in runs(copies(dialogues), READ_AHEAD):
             yield from done
             done = self._annotated(chunk, probabilities, notes)
-        notes.report("Input")  # before the last results, which a caller may never ask past
+        notes.report(
+            "Input", "--roles"
+        )  # before the last results, which a caller may never ask past
         yield from done
 
     @torch.inference_mode()
@@ -67,7 +71,9 @@ class Predictor:
         self, chunk: list[Dialogue], probabilities: bool, notes: Notes
     ) -> list[Dialogue]:
         recipe, heads = self.network.recipe, self.network.predicting
-        corpus = Corpus.of(chunk, recipe, heads, labelled=False)
+        corpus = Corpus.of(
+            [_with_roles(d, recipe.schema) for d in chunk], recipe, heads, labelled=False
+        )
         notes.add(corpus, np.ones(len(chunk), bool))
         if not len(corpus):
             return chunk
@@ -89,3 +95,15 @@ class Predictor:
             head = self.network.heads[name]
             head.annotate(chunk[number], places[number, name], torch.cat(windows), probabilities)
         return chunk
+
+
+def _with_roles(dialogue: Dialogue, schema: Schema) -> Dialogue:
+    """A model that took its roles from another field also knows them under `role`."""
+    if schema.role_field == "role":
+        return dialogue
+    seen = copy(dialogue)
+    seen["utterances"] = utterances = list(dialogue.utterances)
+    for number, utterance in enumerate(utterances):
+        if utterance.role is not None and schema.roles.index(utterance.role) != ABSENT:
+            utterances[number] = Utterance(utterance | {schema.role_field: utterance.role})
+    return seen

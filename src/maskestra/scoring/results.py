@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,82 +12,95 @@ from maskestra.scoring import Tally, labels, links, texts
 
 log = logging.getLogger(__name__)
 
+Tallies = dict[tuple[str, str], Tally]  # by kind and name
+METRICS: dict[str, Callable[[Tally], dict[str, float]]] = {
+    "tag": labels.tag_metrics,
+    "reference": labels.set_metrics,
+    "summary": texts.summary_metrics,
+    "link": links.metrics,
+}
+
 
 @dataclass(frozen=True)
 class Scores:
     metrics: dict[str, float]
     per_label: dict[str, dict[str, dict[str, Any]]]  # by field, then by label
+    confusions: dict[str, Tally]  # by field: how often each gold label got each prediction
 
 
 def score(dialogues: Iterable[Dialogue], source: str) -> Scores:
     """Tags are named by their field. An item without a gold value is not scored."""
-    tallies: dict[str, Tally] = defaultdict(Counter)  # of tags
-    references: Tally = Counter()
-    summaries: Tally = Counter()
-    attached: Tally = Counter()
+    tallies: Tallies = defaultdict(Counter)
+    confusions: dict[str, Tally] = defaultdict(Counter)
     predicted: set[str] = set()
     labelled: Counter[str] = Counter()
-
-    def add_tag(field: str, value: Any, prediction: Any) -> None:
-        predicted.add(field)
-        if (gold := labels_in(value)) is not None:
-            tallies[field].update(labels.tally([gold], [_guess(prediction, "value")]))
-
     for dialogue in dialogues:
-        attached.update(link_tally(dialogue))
-        try:
-            for utterance in dialogue.utterances:
-                given = (key for key, value in utterance.items() if value not in (None, ""))
-                labelled.update(key for key in given if key not in dialogue.predicted)
-                for field, prediction in utterance.predicted.items():
-                    add_tag(field, utterance.get(field), prediction)
-            for field, prediction in dialogue.predicted.items():
-                predicted.add(field)
-                if isinstance(prediction, dict) and "value" in prediction:
-                    add_tag(field, dialogue.value(field), prediction)
-                elif (
-                    field in ("references", "summary")
-                    and (gold := labels_in(dialogue.value(field))) is not None
-                ):
-                    if field == "summary":
-                        summaries.update(
-                            texts.summary_tally([str(gold[0])], [str(prediction or "")])
-                        )
-                    else:
-                        ids = [id for entry in prediction or [] for id in _guess(entry, "id")]
-                        references.update(labels.tally([gold], [ids]))
-        except InputError as error:
-            raise InputError(f"{dialogue.origin}: {error}.") from None
+        for key, counts in tallies_of(dialogue).items():
+            tallies[key].update(counts)
+        for field, gold, guess in _tags(dialogue):
+            if len(gold) == len(guess) == 1:
+                confusions[field][gold[0], guess[0]] += 1
+        predicted.update(dialogue.predicted, *(u.predicted for u in dialogue.utterances))
+        given = (key for u in dialogue.utterances for key, x in u.items() if x not in (None, ""))
+        labelled.update(key for key in given if key not in dialogue.predicted)
 
     if not predicted:
         raise InputError(f"{source} holds no predictions. Score the output of maskestra predict.")
-    if not (tallies or references or summaries or attached):
+    if not tallies:
         raise InputError(f"{source} has no gold values for {listed(sorted(predicted))}.")
-    figures = {field: labels.tag_metrics(counts) for field, counts in tallies.items()}
-    for field, counts in tallies.items():
-        if (unscored := labelled[field] - counts["items"]) > 0:
-            log.warning(f"{unscored} utterances have a gold {field} but no prediction: not scored.")
-    if references:
-        figures["reference"], tallies["reference"] = labels.set_metrics(references), references
-    if summaries:
-        figures["summary"] = texts.summary_metrics(summaries)
-    tables = {field: labels.per_label(counts) for field, counts in tallies.items()}
-    if attached:
-        figures["link"] = links.metrics(attached)
-        tables |= {"relation": table} if (table := links.per_relation(attached)) else {}
-    metrics = {f"{name}/{key}": x for name, own in figures.items() for key, x in own.items()}
-    return Scores(metrics, tables)
+    tables = {}
+    for (kind, name), counts in tallies.items():
+        if kind == "tag" and (unscored := labelled[name] - counts["items"]) > 0:
+            log.warning(f"{unscored} utterances have a gold {name} but no prediction: not scored.")
+        if kind in ("tag", "reference"):
+            tables[name] = labels.per_label(counts)
+        elif kind == "link" and (table := links.per_relation(counts)):
+            tables["relation"] = table
+    return Scores(metrics_of(tallies), tables, dict(confusions))
 
 
-def link_tally(dialogue: Dialogue) -> Tally:
-    """Empty, unless the dialogue has both gold and predicted links."""
-    if dialogue.links is None or (predicted := dialogue.predicted_links()) is None:
-        return Counter()
-    gold, guessed = _arcs(dialogue.links), _arcs(predicted)
-    counts = links.tally(gold, guessed, len(dialogue.utterances))
-    candidates = _arcs(dialogue.predicted_links("candidates") or [])
-    counts.update(links.candidate_tally(gold, guessed, candidates))
-    return counts
+def metrics_of(tallies: Mapping[tuple[str, str], Tally]) -> dict[str, float]:
+    return {
+        f"{name}/{metric}": value
+        for (kind, name), counts in tallies.items()
+        for metric, value in METRICS[kind](counts).items()
+    }
+
+
+def tallies_of(dialogue: Dialogue) -> Tallies:
+    """Of whatever has both a prediction and a gold value."""
+    tallies: Tallies = defaultdict(Counter)
+    predicted = dialogue.predicted
+    try:
+        for field, gold, guess in _tags(dialogue):
+            tallies["tag", field].update(labels.tally([gold], [guess]))
+        if "references" in predicted and (cited := labels_in(dialogue.references)) is not None:
+            if not isinstance(entries := predicted["references"] or [], list):
+                raise InputError("the predicted references are not a list")
+            ids = [id for entry in entries for id in _guess(entry, "id")]
+            tallies["reference", "reference"] = labels.tally([cited], [ids])
+        if "summary" in predicted and (summaries := labels_in(dialogue.value("summary"))):
+            written = str(predicted["summary"] or "")
+            tallies["summary", "summary"] = texts.summary_tally([str(summaries[0])], [written])
+    except InputError as error:
+        raise InputError(f"{dialogue.origin}: {error}.") from None
+    if dialogue.links is not None and (made := dialogue.predicted_links()) is not None:
+        true, guessed = _arcs(dialogue.links), _arcs(made)
+        candidates = _arcs(dialogue.predicted_links("candidates") or [])
+        tallies["link", "link"] = links.tally(true, guessed, len(dialogue.utterances))
+        tallies["link", "link"].update(links.candidate_tally(true, guessed, candidates))
+    return tallies
+
+
+def _tags(dialogue: Dialogue) -> Iterator[tuple[str, list[Label], list[Label]]]:
+    """The field, gold labels and predicted labels of each item that has both."""
+    found = [(f, u.get(f), guess) for u in dialogue.utterances for f, guess in u.predicted.items()]
+    for field, guess in dialogue.predicted.items():
+        if isinstance(guess, dict) and "value" in guess:
+            found.append((field, dialogue.value(field), guess))
+    for field, value, guess in found:
+        if (gold := labels_in(value)) is not None:
+            yield field, gold, _guess(guess, "value")
 
 
 def _arcs(given: list[Link]) -> list[links.Arc]:

@@ -20,7 +20,8 @@ from maskestra.data.task import Task
 from maskestra.errors import InputError, listed
 from maskestra.files import digest
 from maskestra.formats.references import Reference, read_references
-from maskestra.formats.settings import Columns, Reading
+from maskestra.formats.roles import roles_in
+from maskestra.formats.settings import Columns, Reading, Unit
 from maskestra.model.notes import Notes
 from maskestra.training.sources import Opened, Sources
 from maskestra.training.survey import Part, fed_heads, hold_out, subset
@@ -54,6 +55,8 @@ class DialogueData(LightningDataModule):
         columns: Columns = Columns(),  # noqa: B008 (it is frozen)
         missing: Sequence[str] = Reading.missing,
         encoding: str = Reading.encoding,
+        roles: str | None = None,
+        unit: Unit | None = None,
         drop_event_only: bool = False,
     ) -> None:
         """The dialogues of a run.
@@ -75,6 +78,8 @@ class DialogueData(LightningDataModule):
             columns: A table's columns, where their names are not the usual ones.
             missing: The cells of a table that mean "unlabelled", besides the empty one.
             encoding: The files' text encoding.
+            roles: A file with each speaker's role.
+            unit: Cut the dialogues anew, into sentences or turns.
             drop_event_only: Whether to leave out dialogues in which nobody speaks.
         """
         super().__init__()
@@ -89,7 +94,9 @@ class DialogueData(LightningDataModule):
         if not 0 < holdout < 1 or not 0 < fraction <= 1:
             raise InputError("data.holdout and data.fraction are shares: above 0, and up to 1.")
         self.sources = {"train": train, "val": val, "test": test}
-        self.reading = Reading(columns, tuple(missing), encoding, drop_event_only)
+        self.reading = Reading(
+            columns, tuple(missing), encoding, drop_event_only, unit, roles_in(roles, encoding)
+        )
         self.references, self.holdout, self.group_by = references, holdout, group_by
         self.fraction, self.batch_tokens, self.workers = fraction, batch_tokens, workers
         given = {**sizes, "role_field": role_field}
@@ -148,7 +155,7 @@ class DialogueData(LightningDataModule):
                 corpora.append(Corpus(selection, part.opened.words(recipe), recipe, labelled=True))
                 notes = Notes(recipe)
                 notes.add(corpora[-1], part.dialogues)
-                notes.report(part.name)
+                notes.report(part.name, None if split == "train" else "--data.roles")
             if not any(map(len, corpora)):
                 needs = listed(task.needs for task in recipe.tasks.values())
                 raise InputError(f"data.{split} has nothing that the heads need ({needs}).")

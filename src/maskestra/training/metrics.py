@@ -32,7 +32,7 @@ class Totals(nn.Module):
         self.targets[head] += loss.count
         self.tallies[head].update(tally or {})
 
-    def close(self, split: str, network: Network) -> Results:
+    def close(self, split: str, network: Network, calibrate: bool = False) -> Results:
         """Every rank must call this, and gets the same results."""
         everyone: list[Any] = [(self.targets, self.tallies)]
         if torch.distributed.is_available() and torch.distributed.is_initialized():
@@ -46,6 +46,8 @@ class Totals(nn.Module):
             tally: Tally = Counter()
             for _, tallies in everyone:
                 tally.update(tallies[name])
+            if calibrate:
+                head.calibrate(tally)
             figures = head.metrics(tally) if tally else {}
             if count := sum(targets[name] for targets, _ in everyone):
                 figures = {"loss": total / count, **figures}

@@ -137,7 +137,8 @@ class Maskestra(LightningModule):
         self._close("test")
 
     def _close(self, split: str) -> None:
-        self.results[split] = self.totals.close(split, self.network)
+        fitting = self.trainer.state.fn == "fit"
+        self.results[split] = self.totals.close(split, self.network, calibrate=fitting)
         self.log_dict(self.results[split].metrics)
 
     def configure_optimizers(self) -> OptimizerLRScheduler:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 from maskestra.corpora import locate, reading_of
@@ -18,7 +18,8 @@ from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
 from maskestra.files import digest, file_digest
 from maskestra.formats import files_in, read_files
-from maskestra.formats.settings import Columns, Reading
+from maskestra.formats.roles import roles_in
+from maskestra.formats.settings import Columns, Reading, Unit
 
 
 @dataclass
@@ -32,6 +33,8 @@ class Source:
         columns: As data.columns, for this entry.
         missing: As data.missing, for this entry.
         encoding: As data.encoding, for this entry.
+        roles: As data.roles, for this entry.
+        unit: As data.unit, for this entry.
     """
 
     path: str
@@ -40,6 +43,8 @@ class Source:
     columns: dict[str, str] | None = None
     missing: list[str] | None = None
     encoding: str | None = None
+    roles: str | None = None
+    unit: Unit | None = None
 
 
 Sources = str | Source | list[str | Source] | None
@@ -53,11 +58,14 @@ class Opened:
             raise InputError(f"{source.path}: weight must be above 0, not {source.weight}.")
         self.source = source
         self.files = files_in(locate(source.path))
-        own = Reading(
-            Columns.of(vars(reading.columns) | (source.columns or {})),
-            reading.missing if source.missing is None else tuple(source.missing),
-            source.encoding or reading.encoding,
-            reading.drop_event_only,
+        encoding = source.encoding or reading.encoding
+        own = replace(
+            reading,
+            columns=Columns.of(vars(reading.columns) | (source.columns or {})),
+            missing=reading.missing if source.missing is None else tuple(source.missing),
+            encoding=encoding,
+            unit=source.unit or reading.unit,
+            roles=roles_in(source.roles, encoding) or reading.roles,
         )
         self.reading = reading_of(source.path, own)
         self.digest = self._digest()

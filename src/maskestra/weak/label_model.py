@@ -12,7 +12,7 @@ import numpy as np
 
 from maskestra.errors import InputError
 from maskestra.files import replacing
-from maskestra.formats.document import value_in
+from maskestra.formats.values import value_in
 from maskestra.weak.decoding import Array, Decoding, decode
 from maskestra.weak.pairwise import Pairwise, fit_paper, fit_snorkel
 from maskestra.weak.rivals import Rivals

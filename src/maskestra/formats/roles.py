@@ -1,0 +1,83 @@
+"""`--roles`: which role each speaker has."""
+
+import json
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+
+from maskestra.dialogue import Dialogue, Label, label_key
+from maskestra.errors import InputError, foreign, listed
+from maskestra.formats.delimited import SEPARATORS, cells_in
+from maskestra.formats.header import find_column
+from maskestra.formats.text import lines, suffix
+
+log = logging.getLogger(__name__)
+
+ANYONE = "*"
+Roles = str | PathLike[str] | Mapping[str, str] | None
+
+
+def roles_in(given: Roles, encoding: str) -> tuple[tuple[str, Label], ...]:
+    """Pairs of a speaker's key and a role."""
+    if given is None:
+        return ()
+    if isinstance(given, Mapping):
+        rows: Iterable[tuple[str, list[object]]] = [("roles", [*pair]) for pair in given.items()]
+    else:
+        rows = _rows(Path(given).expanduser(), encoding)
+    roles: dict[str, Label] = {}
+    for where, row in rows:
+        speaker, role, *_ = [*row, None]
+        if not (isinstance(speaker, Label) and isinstance(role, Label) and label_key(role)):
+            raise InputError(f"{where}: expected a speaker and a role, found {row!r:.60}.")
+        if label_key(roles.setdefault(label_key(speaker), str(role).strip())) != label_key(role):
+            raise InputError(f"{where}: {speaker!s:.60} has two roles.")
+    if not roles:
+        raise InputError(f"--roles: {given} names no speaker.")
+    return tuple(roles.items())
+
+
+def _rows(path: Path, encoding: str) -> Iterator[tuple[str, list[object]]]:
+    text = list(lines(path, encoding))
+    if suffix(path) in (".csv", ".tsv"):
+        separator = max(SEPARATORS, key=next(filter(str.strip, text), "").count)
+        rows, places = list(cells_in(text, separator, path)), [0, 1]
+        named = (
+            [find_column(rows[0][1], name, None) for name in ("speaker", "role")] if rows else []
+        )
+        if named and named[1] is not None:
+            places, rows = (
+                [1 - min(named[1], 1) if named[0] is None else named[0], named[1]],
+                rows[1:],
+            )
+        yield from ((where, [row[n] for n in places if n < len(row)]) for where, row in rows)
+        return
+    import yaml
+
+    with foreign(f"{path}: expected JSON, or lines such as `Dana Ruiz: agent`"):
+        if suffix(path) == ".json":
+            pairs = json.loads("".join(text), object_pairs_hook=tuple)
+            rows_ = [(str(path), [speaker, role]) for speaker, role in pairs]
+        else:  # as nodes, so that "No" and "007" stay text
+            pairs = getattr(yaml.compose("".join(text), yaml.BaseLoader), "value", ())
+            rows_ = [
+                (f"{path}, line {k.start_mark.line + 1}", [k.value, x.value]) for k, x in pairs
+            ]
+    yield from rows_
+
+
+def with_roles(dialogues: Iterable[Dialogue], roles: Mapping[str, Label]) -> Iterator[Dialogue]:
+    """A speaker who is not named keeps their role, or else gets that of `*`."""
+    unnamed: dict[Label, None] = {}
+    for dialogue in dialogues:
+        for utterance in dialogue.utterances:
+            if (speaker := utterance.speaker) is None:
+                continue
+            if role := roles.get(label_key(speaker)) or utterance.role or roles.get(ANYONE):
+                utterance["role"] = role
+            elif len(unnamed) <= 20:
+                unnamed[speaker] = None
+        yield dialogue
+    if unnamed:
+        log.warning(f"--roles has no role for {listed(unnamed)}.")

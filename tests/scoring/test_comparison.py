@@ -1,0 +1,66 @@
+import json
+from random import Random
+
+import numpy as np
+import pytest
+from scipy.stats import permutation_test
+from sklearn.metrics import confusion_matrix
+
+import maskestra
+from maskestra import InputError, cli
+from maskestra.dialogue import checked
+from maskestra.scoring.comparison import compare
+from maskestra.scoring.confusion import matrix_of
+from maskestra.scoring.results import score
+
+
+def results(count, accuracy, seed):
+    gold, rng = Random(0), Random(seed)
+
+    def said(n):
+        label = gold.choice("aab$")
+        guess = label if rng.random() < accuracy else rng.choice("ab$")
+        return {"text": str(n), "label": label, "predicted": {"label": {"value": guess}}}
+
+    return list(checked({"utterances": [said(n) for _ in range(6)]} for n in range(count)))
+
+
+@pytest.mark.parametrize(("count", "tolerance"), [(8, 1e-9), (60, 0.03)])
+def test_the_paired_test_is_scipys(count, tolerance):
+    first, second = results(count, 0.5, 1), results(count, 0.6, 2)
+    right = [[score([d], "").metrics["label/accuracy"] for d in ds] for ds in (first, second)]
+    expected = permutation_test(
+        right, lambda a, b: np.mean(a - b), permutation_type="samples", rng=0
+    )
+    found = compare(first, second[::-1])["label/accuracy"]
+    assert found.p == pytest.approx(expected.pvalue, abs=tolerance)
+    assert found.first - found.second == pytest.approx(expected.statistic)
+    assert compare(first, first)["label/macro_f1"].p == 1
+
+
+def test_results_on_other_dialogues_or_labels_are_refused():
+    first, second = results(3, 0.5, 1), results(3, 0.5, 2)
+    for pair in [(first, second[:2]), (first[:2], second)]:
+        with pytest.raises(InputError, match="dialogue 3: the other results lack"):
+            compare(*pair)
+    del second[1].utterances[0]["label"]
+    with pytest.raises(InputError, match="dialogue 2: its gold values"):
+        compare(first, second)
+
+
+def test_the_confusion_matrix_is_scikit_learns():
+    said = [u for dialogue in results(20, 0.5, 1) for u in dialogue.utterances]
+    names, matrix = matrix_of(score(results(20, 0.5, 1), "").confusions["label"])
+    guesses = [u.predicted["label"]["value"] for u in said]
+    assert names[0] == "a"
+    assert (matrix == confusion_matrix([u["label"] for u in said], guesses, labels=names)).all()
+
+
+def test_the_command_draws_and_compares(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    maskestra.write(results(30, 0.2, 1), "a.jsonl")
+    maskestra.write(results(30, 0.9, 2), "b.jsonl")
+    cli.run(["score", "a.jsonl", "--compare", "b.jsonl", "--json"])
+    assert json.loads(capsys.readouterr().out)["label/accuracy"]["p"] < 0.001
+    cli.run(["score", "a.jsonl", "--confusion", "a.svg"])
+    assert ">$</text>" in (tmp_path / "a.svg").read_text()
