@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 DEMO := runs/demo
 
-.PHONY: install demo test test-corpora bench
+.PHONY: install demo test test-corpora test-install bench
 
 install: $(VENV)/installed
 
@@ -17,11 +17,13 @@ demo: install
 	$(BIN)/python -m maskestra.corpora.hearings $(DEMO)/data
 	$(BIN)/maskestra fit --config pretrain --data.train=$(DEMO)/data/unlabelled.jsonl \
 		--data.references=$(DEMO)/data/articles.jsonl --trainer.max_epochs=6 --out $(DEMO)/base
-	$(BIN)/maskestra fit --config tag --data.train=$(DEMO)/data/labelled.jsonl \
+	$(BIN)/maskestra fit --config tag --data.train=$(DEMO)/data/labelled.csv \
 		--model.init_from=$(DEMO)/base/model --trainer.max_epochs=12 --out $(DEMO)/facts
-	$(BIN)/maskestra predict $(DEMO)/facts/model $(DEMO)/data/new.jsonl --out $(DEMO)/result.jsonl
+	$(BIN)/maskestra predict $(DEMO)/facts/model $(DEMO)/data/new.csv --out $(DEMO)/result.jsonl
 	$(BIN)/maskestra score $(DEMO)/result.jsonl
 	$(BIN)/maskestra show $(DEMO)/result.jsonl
+	$(BIN)/maskestra convert $(DEMO)/result.jsonl --out $(DEMO)/result.html
+	@echo "Open $(DEMO)/result.html in a browser."
 	@echo "These hearings are synthetic: the scores say nothing about real ones."
 
 test: install
@@ -32,6 +34,9 @@ test: install
 
 test-corpora: install
 	$(BIN)/pytest -q -n 2 -m corpora
+
+test-install: install
+	$(BIN)/pytest -q -m install
 
 bench: install
 	$(BIN)/python benchmarks/pretraining_step.py

@@ -84,6 +84,10 @@ class Census:
         yield ["link", "yes" if ("dialogue", "links") in self.fields else weak]
 
 
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def _spread(counts: Counter[int]) -> list[str]:
     """The least, the median, the 95th centile and the most."""
     found, seen, total = [], 0, counts.total()
@@ -100,7 +104,9 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
     for dialogue in streams.dialogues_in(options):
         census.add(dialogue)
     out = terminal.console(stderr=False)
-    out.print(f"{census.sizes.total():,} dialogues, {census.lengths.total():,} utterances\n")
+    out.print(
+        f"{_count(census.sizes.total(), 'dialogue')}, {_count(census.lengths.total(), 'utterance')}\n"
+    )
     lengths = {"utterances a dialogue": census.sizes, "characters an utterance": census.lengths}
     rows = [[name, *_spread(counts)] for name, counts in lengths.items()]
     out.print(terminal.table(["length", "least", "median", "95%", "most"], rows), "")
@@ -109,7 +115,7 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
     rows = [
         [
             key,
-            f"{x.items:,} {level}s",
+            _count(x.items, level),
             f"{'over ' * x.many}{len(x.counts):,}",
             str(x) * (key in counted),
         ]

@@ -153,9 +153,10 @@ def _links(utterances: list[Utterance]) -> Iterator[Link]:
 def write_demo(folder: Path) -> None:
     """Many hearings without labels, a few with, and new ones that have labels but no citations."""
     write((hearing(f"raw-{n}", False) for n in range(1500)), folder / "unlabelled.jsonl")
-    write((hearing(f"labelled-{n}", True) for n in range(60)), folder / "labelled.jsonl")
+    labelled = (hearing(f"labelled-{n}", True) for n in range(60))
+    write(({"id": d.id, "utterances": d.utterances} for d in labelled), folder / "labelled.csv")
     new = [hearing(f"new-{n}", True) for n in range(50)]
-    write(({"id": d.id, "utterances": d.utterances} for d in new), folder / "new.jsonl")
+    write(({"id": d.id, "utterances": d.utterances} for d in new), folder / "new.csv")
     write_references(articles(), folder / "articles.jsonl")
 
 

@@ -93,7 +93,7 @@ def _cues(path: Path, encoding: str, vtt: bool) -> tuple[list[Cue], list[str]]:
 
     def close() -> None:
         if block and not (vtt and re.match(r"(WEBVTT|NOTE|STYLE|REGION)\b", block[0][1])):
-            if broken := [number for number, text in block if _LIKE_TIMING.match(text)]:
+            if broken := [number for number, text in block if _LIKE_TIMING.match(text[:99])]:
                 raise _no_timing(path, broken[0])
             if block[0][1].strip().isdecimal():  # a cue's number
                 raise _no_timing(path, block[0][0] + 1)
@@ -105,7 +105,7 @@ def _cues(path: Path, encoding: str, vtt: bool) -> tuple[list[Cue], list[str]]:
 
     for number, line in enumerate(lines(path, encoding), 1):
         line = line.rstrip("\r\n").replace("\0", "\ufffd")
-        if len(cues) > 3 * limits.UTTERANCES or len(line) > limits.CHARACTERS:
+        if number > 12 * limits.UTTERANCES + 100 or len(line) > limits.CHARACTERS:
             raise InputError(
                 f"{path}, line {number}: the limits are {limits.UTTERANCES:,} utterances, of "
                 f"{limits.CHARACTERS:,} characters each."
@@ -117,7 +117,7 @@ def _cues(path: Path, encoding: str, vtt: bool) -> tuple[list[Cue], list[str]]:
             close()
             cues.append(Cue(number, seconds(*timing.groups()[:4]), seconds(*timing.groups()[4:])))
             in_cue = True
-        elif in_cue and "-->" in line and _LIKE_TIMING.match(line):
+        elif in_cue and "-->" in line and _LIKE_TIMING.match(line[:99]):
             raise _no_timing(path, number)
         elif not line or (line.isspace() and not (in_cue and not cues[-1].lines)):
             close()

@@ -53,7 +53,7 @@ def cells_in(text: Iterable[str], separator: str, path: Path, skipped: int = 0) 
     def checked() -> Iterator[str]:
         for line in text:
             if len(line) > 2**22 and line.count(separator) > 2**22:
-                raise csv.Error(f"the row has more than the limit of {limits.COLUMNS:,} columns")
+                raise InputError(f"{path}, line {number}: the limit is {limits.COLUMNS:,} columns.")
             yield line
 
     reader = csv.reader(checked(), delimiter=separator, strict=True, skipinitialspace=True)

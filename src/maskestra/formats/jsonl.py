@@ -6,6 +6,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from maskestra import limits
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError, listed
 from maskestra.formats import captions, convokit, discourse, messages, rows
@@ -61,7 +62,9 @@ def _records(path: Path, reading: Reading) -> tuple[Records, bool]:
 
 def _table(given: Records, path: Path, reading: Reading) -> Iterator[Dialogue]:
     keys: dict[str, Any] = {}
-    for record, where in given():
+    for number, (record, where) in enumerate(given()):
+        if number == limits.UTTERANCES + 1 and not _names_dialogues(keys, reading):
+            break  # it is about to be refused
         if not isinstance(record, dict):
             raise InputError(f"{where}: expected an object like the others, not {record!r:.60}.")
         keys |= record
@@ -76,6 +79,10 @@ def _table(given: Records, path: Path, reading: Reading) -> Iterator[Dialogue]:
             yield where, [record.get(name) for name in names]
 
     return rows.gather(header, cells, plain(path).stem, reading)
+
+
+def _names_dialogues(keys: Iterable[str], reading: Reading) -> bool:
+    return find_column(list(keys), "dialogue", reading.columns.dialogue) is not None
 
 
 def write(dialogues: Iterable[Dialogue], file: BinaryIO) -> None:

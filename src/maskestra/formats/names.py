@@ -4,9 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-_PREFIX = re.compile(
-    r"(?:>>|- )?\s*([^\s:：][^:：!?]{0,79}?)\s*(?::(?=\s|$|[^\W\d])|：)\s*(.*)", re.S
-)
+_PREFIX = re.compile(r"(?:>>|- )?\s*([^\s:：][^:：!?]{0,79}?)\s*(?::(?=\s|$|[^\W\d])|：)\s*")
 _PARTICLES = {"al", "bin", "da", "de", "del", "der", "di", "du", "el", "la", "le", "van", "von"}
 # These head a remark or a page more often than they name anyone.
 _HEADINGS = re.compile(
@@ -23,7 +21,7 @@ def split_names(lines: Sequence[str]) -> list[tuple[str | None, str]]:
     What stands before a colon is a name if it is capitalised like one. Otherwise it has to come
     again, or nearly every line must open that way, as in a chat between nicknames.
     """
-    matches = [_PREFIX.fullmatch(line) for line in lines]
+    matches = [_PREFIX.match(line, 0, 200) for line in lines]
     found = [m[1].strip("[]*_ ") if m and len(m[1].split()) < 7 else "" for m in matches]
     counts = Counter(filter(None, found))
     everywhere = counts.total() == len(lines)
@@ -40,7 +38,7 @@ def split_names(lines: Sequence[str]) -> list[tuple[str | None, str]]:
 
     names = set(filter(is_name, counts))
     return [
-        (" ".join(name.split()), match[2].removeprefix("** "))
+        (" ".join(name.split()), line[match.end() :].removeprefix("** "))
         if match and name in names
         else (None, line)
         for line, match, name in zip(lines, matches, found, strict=True)

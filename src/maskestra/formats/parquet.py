@@ -22,9 +22,10 @@ def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
         names = table.schema_arrow.names
 
     def rows() -> Iterator[Row]:
-        number = 0
+        number = size = 0
         with foreign(problem):
             for batch in table.iter_batches(256):
+                check_unpacked(path, size := size + batch.nbytes)  # one value may stand for many
                 for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
                     number += 1
                     cells = [_plain(value, reading.encoding) for value in row]

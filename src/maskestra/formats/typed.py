@@ -16,8 +16,8 @@ from maskestra.formats.text import lines, plain
 _TIME = r"(?:(\d{1,3}):)?(\d{1,3}):([0-5]\d)(?:[.,](\d{1,3}))?"
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")  # as in a log of a terminal
 _BEFORE = re.compile(rf"[\[(]?{_TIME}(?:\s*-+>?\s*{_TIME})?(?:[\])]|(?=\s|$))\s*(?:[-–]\s+)?(.*)")
-_AFTER = re.compile(rf"([^:：]{{1,80}}?)\s*[\[(]{_TIME}[\])]\s*[:：](.*)")
-_ABOVE = re.compile(rf"([^:：.!?]{{1,80}}?)(?:\s\s+|\t){_TIME}()")  # the text is on the next line
+_AFTER = re.compile(rf"([^:：]{{1,80}}?)\s*[\[(]{_TIME}[\])]\s*[:：]")
+_ABOVE = re.compile(rf"([^:：.!?]{{1,80}}?)(?:\s\s+|\t){_TIME}")  # the text is on the next line
 
 
 def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
@@ -62,6 +62,6 @@ def _timed(line: str) -> tuple[dict[str, float], str]:
         parts = match.groups()
         end = {"end": seconds(*parts[4:8])} if parts[6] else {}
         return {"start": seconds(*parts[:4])} | end, match[9]
-    if match := _AFTER.fullmatch(line) or _ABOVE.fullmatch(line):
-        return {"start": seconds(*match.groups()[1:5])}, f"{match[1]}: {match[6]}"
+    if match := _AFTER.match(line, 0, 200) or (len(line) < 200 and _ABOVE.fullmatch(line)):
+        return {"start": seconds(*match.groups()[1:5])}, f"{match[1]}: {line[match.end() :]}"
     return {}, line

@@ -19,7 +19,7 @@ def records(path: Path, encoding: str) -> Iterator[tuple[Any, str]]:
     for number, line in enumerate(lines(path, encoding), 1):
         if not line.isspace() and line:
             hint = "Each line must be one whole JSON object."
-            yield _decoded(line.rstrip(), path, number, hint), f"{path}, line {number}"
+            yield _decoded(line, path, number, hint), f"{path}, line {number}"
 
 
 def value_in(path: Path, encoding: str) -> Any:
@@ -39,13 +39,19 @@ def _decoded(text: str, path: Path, line: int, hint: str) -> Any:
             f"objects and {limits.JSON_VALUES:,} values, and a dialogue "
             f"{limits.UTTERANCES:,} utterances. Split it."
         )
+    longest = 12 * limits.CHARACTERS  # with every character escaped
+    if any(text.find('"', end - longest, end) < 0 for end in range(longest, len(text), longest)):
+        raise InputError(
+            f"{path}, line {line}: the limit is {limits.CHARACTERS:,} characters a text."
+        )
     try:
         value = _DECODER.decode(text)
         if "\\u" in text and _SURROGATE.search(text):
             json.dumps(value, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
-        problem, line = f"not JSON ({error.msg}, column {error.colno})", line + error.lineno - 1
-        hint *= "Extra" in error.msg or "\n" not in text
+        below = text.count("\n", 0, min(error.pos, len(text) - 1))
+        problem, line = f"not JSON ({error.msg}, column {error.colno})", line + below
+        hint *= "Extra" in error.msg or "Each" in hint
     except UnicodeError:
         problem, hint = "a \\u escape is half of a character", "Remove it."
     except RecursionError:

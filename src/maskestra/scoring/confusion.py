@@ -45,7 +45,7 @@ def draw(confusions: Mapping[str, Tally], path: Path) -> None:
         for panel, (field, (names, matrix)) in zip(panels, matrices.items(), strict=True):
             shares = matrix / np.maximum(matrix.sum(1, keepdims=True), 1)
             panel.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-            shown = [printable(name)[:24] for name in names]
+            shown = [printable(name)[:32] for name in names]
             panel.set_xticks(
                 range(len(names)), shown, rotation=45, ha="right", rotation_mode="anchor"
             )
