@@ -77,3 +77,10 @@ def batch_of(network, dialogues, seed=0, heads=None):
 
 def metrics_of(run):
     return json.loads((run / "metrics.json").read_text())
+
+
+def flat(value):
+    if isinstance(value, dict | list):
+        parts = sorted(value.items()) if isinstance(value, dict) else enumerate(value)
+        return [leaf for key, part in parts for leaf in (key, *flat(part))]
+    return [value]

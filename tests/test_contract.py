@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from planted import TINY, hearings, masked_of, needs_cuda, network_for
+from planted import TINY, flat, hearings, masked_of, needs_cuda, network_for
 from torch.testing import assert_close
 
 from maskestra.encoders import Encoder
@@ -119,10 +119,3 @@ def test_a_step_in_bf16_never_waits_for_the_gpu(network):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert all(weight.isfinite().all() for weight in network.parameters())
-
-
-def flat(value):
-    if isinstance(value, dict | list):
-        parts = sorted(value.items()) if isinstance(value, dict) else enumerate(value)
-        return [leaf for key, part in parts for leaf in (key, *flat(part))]
-    return [value]

@@ -219,6 +219,9 @@ def runs(dialogues: Iterable[Dialogue], utterances: int) -> Iterator[list[Dialog
             run, size = [], 0
         run.append(dialogue)
         size += len(dialogue.utterances) + 1
+        size += (
+            sum(len(u["text"] or "") for u in dialogue.utterances) // 1000
+        )  # long ones weigh more
     if run:
         yield run
 

@@ -10,23 +10,39 @@ from pathlib import Path
 
 import msgspec
 
+PARTIAL = ".partial-"
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path; the file or folder made there becomes `path` if nothing fails."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".partial-{uuid.uuid4().hex}")
+    scratch = path.with_name(f"{PARTIAL}{digest(path.name)[:8]}-{uuid.uuid4().hex}")
     scratch.mkdir()
+    draft, old = scratch / "new", scratch / "old"
     try:
-        draft = scratch / "new"
         yield draft
+        for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
+            with file.open("rb+") as written:  # a full disk may show only now
+                os.fsync(written.fileno())
         if path.exists():
             shutil.copymode(path, draft)
             if draft.is_dir():  # a folder cannot be renamed over another
-                path.rename(scratch / "old")
+                path.rename(old)
         draft.replace(path)
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
     finally:
+        if old.exists() and not path.exists():
+            old.rename(path)
+        shutil.rmtree(scratch)
+
+
+def sweep(path: Path) -> None:
+    """Remove what killed processes left while writing `path`. None may be writing it now."""
+    for scratch in path.parent.glob(f"{PARTIAL}{digest(path.name)[:8]}-*"):
         shutil.rmtree(scratch)
 
 
@@ -42,6 +58,7 @@ def cached(kind: str, key: str, fill: Callable[[Path], object]) -> Path:
         folder.parent.mkdir(exist_ok=True)
         with FileLock(folder.with_name(f"{key}.lock")):
             if not folder.exists():
+                sweep(folder)
                 with replacing(folder) as draft:
                     draft.mkdir()
                     fill(draft)

@@ -1,7 +1,7 @@
 import io
 import tarfile
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import pytest
@@ -39,22 +39,50 @@ def test_a_mirrored_corpus_is_converted_once(tmp_path):
     assert next(maskestra.read("swda:test")).id == "test1"
 
 
-def test_without_a_mirror_the_pinned_commit_is_downloaded(tmp_path, monkeypatch):
-    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
+@pytest.fixture
+def serve(tmp_path, monkeypatch):
+    """A loopback server that fails in these ways, and then sends the archive."""
+    archive(tmp_path / "a.gz", FILES)
+    body, faults, asked = (tmp_path / "a.gz").read_bytes(), [], []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            if (fault := faults.pop(0) if faults else 200) == "silence":
+                time.sleep(1)
+                return
+            self.send_response(200 if fault == "cut" else fault)
+            self.send_header("Content-Length", len(body))
+            self.end_headers()
+            self.wfile.write(body[: 20 if fault == "cut" else None])
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     Thread(target=server.serve_forever, daemon=True).start()
     monkeypatch.delenv("MASKESTRA_MIRROR")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(
-        download, "ARCHIVE_URL", f"http://127.0.0.1:{server.server_port}/{{commit}}.gz"
+        download, "ARCHIVE_URL", f"http://127.0.0.1:{server.server_port}/{{commit}}"
     )
-    try:
-        with pytest.raises(InputError, match="Could not download"):
-            maskestra.read("swda:val")
-        archive(tmp_path / f"{download.CATALOGUE['swda'].commit}.gz", FILES)
-        assert next(maskestra.read("swda:val")).utterances == EXPECTED
-    finally:
-        server.shutdown()
-        server.server_close()
+    monkeypatch.setattr(download, "TIMEOUT", 0.5)
+    monkeypatch.setattr(download, "PAUSES", (0, 0, 0))
+    yield lambda *given: faults.extend(given) or asked
+    server.shutdown()
+    server.server_close()
+
+
+def test_the_pinned_commit_is_downloaded_in_spite_of_passing_faults(serve):
+    asked = serve(503, "silence", "cut")
+    assert next(maskestra.read("swda:val")).utterances == EXPECTED
+    assert asked == [f"/{download.CATALOGUE['swda'].commit}"] * 4
+
+
+@pytest.mark.parametrize("faults", [[404], [500] * 4])
+def test_a_download_that_fails_for_good_is_not_cached(serve, faults):
+    asked = serve(*faults)
+    with pytest.raises(InputError, match=f"Could not download.*{faults[0]}"):
+        maskestra.read("swda:val")
+    assert len(asked) == len(faults)
+    assert next(maskestra.read("swda:val")).utterances == EXPECTED
 
 
 def test_an_archive_cannot_write_outside_its_folder(tmp_path):

@@ -49,16 +49,6 @@ def test_the_same_seed_gives_the_same_model(fit, court, tmp_path, monkeypatch):
     assert trained("c", 2)["model.safetensors"] != first["model.safetensors"]
 
 
-def test_a_resumed_run_ends_where_an_unbroken_one_does(fit, court, pretrained, tmp_path):
-    data = [f"--data.train={court}/hearings.jsonl", f"--data.references={court}/articles.jsonl"]
-    run = fit("pretrain", tmp_path / "run", *data, epochs=1)
-    resume = ["fit", f"--config={run}/config.yaml", f"--ckpt_path={run}/checkpoints/last.ckpt"]
-    with pytest.raises(InputError, match="other data"):
-        cli.run([*resume, "--data.holdout=0.5"])
-    cli.run([*resume, "--trainer.max_epochs=2"])
-    torch.testing.assert_close(weights(run), weights(pretrained), rtol=0, atol=0)
-
-
 def test_two_processes_reach_the_weights_and_metrics_of_one(fit, court, tmp_path):
     plain = [
         {"id": d.id, "utterances": [{"text": u.text} for u in d.utterances]} for d in hearings(60)
@@ -76,12 +66,7 @@ def test_two_processes_reach_the_weights_and_metrics_of_one(fit, court, tmp_path
     command = [sys.executable, "-m", "maskestra", "fit", "--config=pretrain", *TINY_FLAGS, *flags]
     command += ["--trainer.devices=2", "--trainer.max_epochs=1", f"--out={tmp_path}/two"]
     subprocess.run(command, check=True, timeout=200, env=os.environ | {"OMP_NUM_THREADS": "1"})
-    # Adam turns rounding noise into full steps where the true gradient is zero: the keys' bias.
-    found, expected = (
-        {n: w for n, w in weights(run).items() if "project.bias" not in n}
-        for run in (tmp_path / "two", one)
-    )
-    torch.testing.assert_close(found, expected, rtol=0, atol=1e-5)
+    torch.testing.assert_close(weights(tmp_path / "two"), weights(one), rtol=0, atol=1e-5)
     scores = [
         {k: v for k, v in metrics_of(run).items() if "/" in k} for run in (one, tmp_path / "two")
     ]

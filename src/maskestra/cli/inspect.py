@@ -104,9 +104,8 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
     for dialogue in streams.dialogues_in(options):
         census.add(dialogue)
     out = terminal.console(stderr=False)
-    out.print(
-        f"{_count(census.sizes.total(), 'dialogue')}, {_count(census.lengths.total(), 'utterance')}\n"
-    )
+    totals = _count(census.sizes.total(), "dialogue"), _count(census.lengths.total(), "utterance")
+    out.print(", ".join(totals) + "\n")
     lengths = {"utterances a dialogue": census.sizes, "characters an utterance": census.lengths}
     rows = [[name, *_spread(counts)] for name, counts in lengths.items()]
     out.print(terminal.table(["length", "least", "median", "95%", "most"], rows), "")

@@ -4,6 +4,7 @@ import logging
 import lzma
 import os
 import tarfile
+import time
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -18,6 +19,7 @@ from maskestra.formats.references import write_references
 log = logging.getLogger(__name__)
 
 ARCHIVE_URL = "https://github.com/{repository}/archive/{commit}.tar.gz"
+TIMEOUT, PAUSES = 30.0, (1, 3, 9)  # seconds: of silence, and before each new try
 VERSION = 1  # of the converters' output: raise it when that changes
 
 
@@ -47,18 +49,28 @@ def _archive(name: str, entry: Entry, scratch: Path) -> Path:
             raise InputError(f"{archive}: no such file. Check MASKESTRA_MIRROR, or unset it.")
         return archive
 
-    import pooch
-
-    url = ARCHIVE_URL.format(repository=entry.repository, commit=entry.commit)
     archive = scratch / f"{name}.tar.gz"
-    try:
-        pooch.HTTPDownloader(timeout=30)(url, str(archive), None)
-    except OSError as error:
-        raise InputError(
-            f"Could not download {url} ({type(error).__name__}). Check the connection, or set "
-            f"MASKESTRA_MIRROR to a folder that holds {name}.tar.xz."
-        ) from None
+    _download(ARCHIVE_URL.format(repository=entry.repository, commit=entry.commit), archive, name)
     return archive
+
+
+def _download(url: str, file: Path, name: str) -> None:
+    import pooch
+    from requests import RequestException
+
+    for pause in (*PAUSES, None):
+        try:
+            pooch.HTTPDownloader(timeout=TIMEOUT)(url, str(file), None)
+            return
+        except RequestException as error:
+            status = getattr(error.response, "status_code", None)
+            if pause is None or (status and status < 500 and status not in (408, 429)):
+                raise InputError(
+                    f"Could not download {url} ({status or type(error).__name__}). Check the "
+                    f"connection, or set MASKESTRA_MIRROR to a folder that holds {name}.tar.xz."
+                ) from None
+            log.warning(f"The download failed ({status or type(error).__name__}). Trying again.")
+            time.sleep(pause)
 
 
 def _unpack(archive: Path, wanted: str, into: Path) -> None:

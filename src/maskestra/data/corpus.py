@@ -11,13 +11,16 @@ import numpy as np
 from maskestra.data.example import Example
 from maskestra.data.names import Names
 from maskestra.data.outline import Outline, outline_chunks
-from maskestra.data.ragged import Array, offsets
+from maskestra.data.ragged import Array, any_within
 from maskestra.data.recipe import Recipe
 from maskestra.data.schema import ABSENT, REFERENCES, Field
 from maskestra.data.store import in_memory
 from maskestra.data.windows import border, cut
 from maskestra.data.words import Words, word_chunks
-from maskestra.dialogue import Dialogue
+from maskestra.dialogue import Dialogue, Label, labels_in
+
+MOST_CITED = 64  # reference texts that are read for one dialogue
+SHARED_TOKENS = 32_768  # reference texts of no more than this fit any batch
 
 
 @dataclass(frozen=True)
@@ -49,16 +52,29 @@ class Corpus:
         dialogue, first, count, windows = rows.T
         size, base = outline.sizes[dialogue], outline.offsets[dialogue]
         start, stop = (border(index, windows, size, margin) for index in (first, first + count))
-        before = offsets(wanted)
         opening = whole[dialogue] & (first == 0)
-        useful = opening | (before[base + stop] > before[base + start])
+        useful = opening | any_within(wanted, base + start, base + stop)
         spans = np.stack([np.maximum(start - margin, 0), np.minimum(stop + margin, size)], axis=1)
         self._rows = np.concatenate([rows, spans], axis=1)[useful]
         self.tokens = np.diff(words.offsets[spans + base[:, None]])[useful, 0]  # (examples,)
+        self.tokens += self._cited_tokens()[dialogue[useful]]
         self.too_long = int((opening & (windows > count)).sum())
 
         # One more entry, so that the code ABSENT stays ABSENT.
         self._roles = np.array([*map(recipe.schema.roles.index, outline.roles.values), ABSENT])
+
+    def _cited_tokens(self) -> Array:
+        """(dialogues,): what its references add to a batch. A few are shared, and add nothing."""
+        texts = self.recipe.reference_words
+        if texts is None or len(texts.tokens) <= SHARED_TOKENS:
+            return np.zeros(len(self.outline.sizes), np.int64)
+        column, lengths = self.outline.columns[REFERENCES], np.diff(texts.offsets)
+        sums = [lengths[self._cited(labels_in(ids))].sum() for ids in column.values]
+        return np.array([*sums, 0])[column.codes]
+
+    def _cited(self, ids: list[Label] | None) -> Array:
+        known = dict.fromkeys(self.recipe.reference_ids.index(id) + 1 for id in ids or ())
+        return np.array(sorted([text for text in known if text][:MOST_CITED]), int)
 
     @classmethod
     def of(
@@ -93,7 +109,6 @@ class Corpus:
         labels: dict[Field, list[Any]] = {
             field: column[items[field.level]] for field, column in outline.columns.items()
         }
-        cited = (labels[REFERENCES][0] or []) if recipe.reads_references else []
         return Example(
             schema=recipe.schema,
             tokenizer=recipe.tokenizer,
@@ -106,6 +121,6 @@ class Corpus:
             speakers=outline.speakers[utterances],
             borders=border(indices, windows, outline.sizes[dialogue], recipe.margin) - start,
             margin=recipe.margin,
-            cited=np.array(sorted({recipe.reference_ids.index(id) + 1 for id in cited} - {0}), int),
+            cited=self._cited(labels[REFERENCES][0] if recipe.reads_references else None),
             labels=labels,
         )

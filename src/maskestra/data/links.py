@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from maskestra.data.ragged import Array
+from maskestra.data.ragged import Array, counted
 from maskestra.data.schema import ABSENT, Field
 from maskestra.data.store import Arrays
 from maskestra.dialogue import Dialogue, Label, labels_in
@@ -38,9 +38,12 @@ class LinkColumn:
 
     def counted(self, chosen: Array) -> list[tuple[Any, int]]:
         """The relations of the links into the chosen utterances, and how often each occurs."""
-        codes = self._relations[np.repeat(chosen, np.diff(self._ends, prepend=0))]
-        counts = np.bincount(codes + 1, minlength=len(self.values) + 1)[1:]
-        return [(value, int(n)) for value, n in zip(self.values, counts, strict=True) if n]
+        edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False))  # of its runs
+        bounds = np.where(edges > 0, self._ends[edges - 1], 0)
+        lengths = np.diff(bounds, prepend=0, append=len(self._relations))
+        return counted(
+            self.values, self._relations, np.repeat(np.arange(len(lengths)) % 2 > 0, lengths)
+        )
 
 
 class LinkCoder:

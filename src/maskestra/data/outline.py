@@ -7,10 +7,10 @@ import msgspec
 import numpy as np
 
 from maskestra.data.links import LinkCoder, LinkColumn
-from maskestra.data.ragged import Array, offsets
+from maskestra.data.ragged import Array, any_within, counted
 from maskestra.data.schema import ABSENT, Field
-from maskestra.data.store import Arrays, as_array, chunked, from_array
-from maskestra.dialogue import Dialogue, Utterance, label_key, labels_in
+from maskestra.data.store import Arrays, as_array, from_array
+from maskestra.dialogue import Dialogue, Utterance, label_key, labels_in, runs
 from maskestra.errors import InputError
 from maskestra.files import draw
 
@@ -28,8 +28,7 @@ class Column:
 
     def counted(self, chosen: Array) -> list[tuple[Any, int]]:
         """The values among the chosen items, and how often each occurs."""
-        counts = np.bincount(self.codes[chosen] + 1, minlength=len(self.values) + 1)[1:]
-        return [(value, int(n)) for value, n in zip(self.values, counts, strict=True) if n]
+        return counted(self.values, self.codes, chosen)
 
 
 class Outline:
@@ -59,7 +58,7 @@ class Outline:
 
     def any(self, by_utterance: Array) -> Array:
         """(utterances,) -> (dialogues,): which dialogues have a true one."""
-        return np.diff(offsets(by_utterance)[self.offsets]) > 0
+        return any_within(by_utterance, self.offsets[:-1], self.offsets[1:])
 
     def labelled(self, field: Field) -> Array:
         """(utterances,): which have the field, themselves or through their dialogue."""
@@ -79,7 +78,7 @@ def outline_chunks(
     coders = [LinkCoder(f) if f.level == "link" else _Coder(f, role_field) for f in fields]
     keys: dict[str, set[str]] = {"utterance": set(), "dialogue": set()}
     end = 0
-    for chunk in chunked(dialogues, 256):
+    for chunk in runs(dialogues, 8192):
         codes = [roles.codes(dialogue) for dialogue in chunk]
         speakers = [_speakers(*pair) for pair in zip(chunk, codes, strict=True)]
         ends = end + np.cumsum([len(dialogue.utterances) for dialogue in chunk])

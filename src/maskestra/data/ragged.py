@@ -23,6 +23,23 @@ def ranges(starts: ArrayLike, lengths: Array) -> Array:
     return np.arange(lengths.sum()) + np.repeat(starts - offsets(lengths)[:-1], lengths)
 
 
+def any_within(flags: Array, starts: Array, stops: Array) -> Array:
+    """Whether each stretch holds a true flag, in an eighth of the memory of a running sum."""
+    if not len(starts):
+        return np.zeros(0, bool)
+    found = np.logical_or.reduceat(np.append(flags, False), np.stack([starts, stops], 1).ravel())
+    return found[::2] & (starts < stops)
+
+
+def counted(values: list[Any], codes: Array, chosen: Array) -> list[tuple[Any, int]]:
+    """The values that the chosen codes stand for, and how often. A negative code is none."""
+    counts = np.zeros(len(values) + 1, np.int64)
+    for start in range(0, len(codes), 2**20):  # so that no copy is as large as a corpus
+        part = slice(start, start + 2**20)
+        counts += np.bincount(codes[part][chosen[part]] + 1, minlength=len(counts))
+    return [(value, n) for value, n in zip(values, counts[1:].tolist(), strict=True) if n]
+
+
 def sent(tensor: Tensor, device: torch.device | str) -> Tensor:
     """Through pinned memory, a copy to a GPU does not wait for the work that is queued there."""
     if tensor.is_cpu and torch.device(device).type == "cuda":

@@ -43,7 +43,9 @@ def word_chunks(
         "offsets": np.array([end]),
         "cut": np.empty(0, np.int64),
     }
-    for chunk in chunked(texts, 4096):
+    most = 64 * limit  # characters. No more of a long text can be within the limit
+    for whole in chunked((text[: most + 1] for text in texts), 2048):
+        chunk = [text[:most] for text in whole]
         encodings = tokenizer.encode(chunk)
         ids = [encoding.ids[:limit] or [tokenizer.end] for encoding in encodings]
         word_ids = (encoding.word_ids[:limit] or [-1] for encoding in encodings)
@@ -60,7 +62,13 @@ def word_chunks(
             "tokens": np.fromiter(chain.from_iterable(ids), np.int32),
             "marks": marks,
             "offsets": end + bounds[1:],
-            "cut": done + np.flatnonzero([len(encoding) > limit for encoding in encodings]),
+            "cut": done
+            + np.flatnonzero(
+                [
+                    len(e) > limit or len(text) > most
+                    for e, text in zip(encodings, whole, strict=True)
+                ]
+            ),
         }
         end, done = end + bounds[-1], done + len(chunk)
 

@@ -62,6 +62,6 @@ def _timed(line: str) -> tuple[dict[str, float], str]:
         parts = match.groups()
         end = {"end": seconds(*parts[4:8])} if parts[6] else {}
         return {"start": seconds(*parts[:4])} | end, match[9]
-    if match := _AFTER.match(line, 0, 200) or (len(line) < 200 and _ABOVE.fullmatch(line)):
+    if match := _AFTER.match(line, 0, 200) or _ABOVE.fullmatch(line, 0, 200):
         return {"start": seconds(*match.groups()[1:5])}, f"{match[1]}: {line[match.end() :]}"
     return {}, line

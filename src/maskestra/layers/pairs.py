@@ -55,7 +55,7 @@ class Rivalry(nn.Module):
 
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
-        self.norm, self.strength = nn.LayerNorm(width), Linear(width, 1)
+        self.norm, self.strength = nn.LayerNorm(width), Linear(width, 1, bias=False)
         self.update = nn.Sequential(
             Linear(6 * width, 2 * width), nn.GELU(), Dropout(dropout), Linear(2 * width, width)
         )

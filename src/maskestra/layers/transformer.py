@@ -1,9 +1,10 @@
+import torch
 from torch import Tensor, nn
 
 from maskestra.data.ragged import Ragged
 from maskestra.layers.attention import attend
 from maskestra.layers.dropout import Dropout
-from maskestra.layers.linear import Linear
+from maskestra.layers.linear import Linear, linear
 
 
 class TransformerBlock(nn.Module):
@@ -20,8 +21,15 @@ class TransformerBlock(nn.Module):
         )
         self.dropout = Dropout(dropout)
 
+    def _bias(self) -> Tensor:
+        """A bias on the keys changes nothing, and Adam would blow its rounding noise up."""
+        queries, keys, values = self.project.bias.chunk(3)
+        return torch.cat([queries, keys.detach(), values])
+
     def forward(self, rows: Tensor, sequences: Ragged) -> Tensor:
-        queries, keys, values = self.project(self.attention_norm(rows)).chunk(3, 1)
+        queries, keys, values = linear(
+            self.attention_norm(rows), self.project.weight, self._bias()
+        ).chunk(3, 1)
         mixed = attend(queries, sequences, keys, values, sequences, self.heads)
         rows = rows + self.dropout(self.mix(mixed))
         return rows + self.dropout(self.feedforward(rows))

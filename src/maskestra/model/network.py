@@ -74,6 +74,7 @@ class Network(nn.Module):
             "encoder": self.encoder.describe(),
             "heads": {name: head.describe() for name, head in self.heads.items()},
             "special_tokens": self.recipe.tokenizer.special,
+            "references": len(self.recipe.references),
             "schema": msgspec.to_builtins(self.recipe.schema),
         }
 
@@ -86,10 +87,15 @@ class Network(nn.Module):
                 f"it has format {description['format']}, and this version of Maskestra reads "
                 f"format {FORMAT}. Upgrade Maskestra"
             )
+        references = list(references)
+        if len(references) != description.get("references", len(references)):
+            raise InputError(
+                f"it has {len(references)} of {description['references']} reference texts"
+            )
         return cls(
             Encoder.from_description(description["encoder"]),
             {name: Head.from_description(head) for name, head in description["heads"].items()},
             msgspec.convert(description["schema"], Schema),
             Tokenizer(tokenizer, description["special_tokens"]),
-            list(references),
+            references,
         )

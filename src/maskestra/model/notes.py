@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 
-from maskestra.data.corpus import Corpus
+from maskestra.data.corpus import MOST_CITED, Corpus
 from maskestra.data.ragged import Array
 from maskestra.data.recipe import Recipe
 from maskestra.data.schema import ABSENT, REFERENCES
@@ -16,7 +16,8 @@ log = logging.getLogger(__name__)
 class Notes:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
-        self.cut = self.too_long = self.cut_targets = self.utterances = self.known_roles = 0
+        self.cut = self.too_long = self.cut_targets = self.cite_many = 0
+        self.utterances = self.known_roles = 0
         self.unknown: dict[str, Counter[str]] = {}  # by what follows from it
 
     def add(self, corpus: Corpus, dialogues: Array) -> None:
@@ -30,6 +31,7 @@ class Notes:
         checks = [("roles that the model has not seen are read as no role", schema.roles, roles)]
         if self.recipe.reads_references:
             cited = outline.counted(REFERENCES, dialogues)
+            self.cite_many += sum(n for ids, n in cited if len(labels_in(ids) or ()) > MOST_CITED)
             checks.append(
                 ("references without a text are not read", self.recipe.reference_ids, cited)
             )
@@ -66,6 +68,11 @@ class Notes:
             )
         if self.cut_targets:
             log.warning(f"{source}: {self.cut_targets:,} target texts are cut to most_tokens.")
+        if self.cite_many:
+            log.warning(
+                f"{source}: only the first {MOST_CITED} reference texts are read for "
+                f"{self.cite_many:,} dialogues."
+            )
         if self.too_long:
             log.warning(
                 f"{source}: heads of whole dialogues read only the first {schema.most_windows} "

@@ -48,9 +48,6 @@ class Averaging(Callback):
     def on_test_end(self, trainer: Trainer, module: LightningModule) -> None:
         self._swap(module)
 
-    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
-        self.average = []  # the best model is tested as it was saved
-
     def _swap(self, module: LightningModule) -> None:
         for number, weight in enumerate(module.parameters() if self.average else ()):
             weight.data, self.average[number] = self.average[number].to(weight.device), weight.data

@@ -27,6 +27,12 @@ class BestModel(Callback):
         if self.monitor not in known:
             raise InputError(f"--monitor: {self.monitor} is not one of {listed(known)}.")
 
+    def on_train_start(self, trainer: Trainer, _: Any) -> None:
+        trainer.should_stop |= self._is_spent()  # as it was, before it was resumed
+
+    def _is_spent(self) -> bool:
+        return self.patience is not None and self.waited >= max(self.patience, 1)
+
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
         if trainer.global_step == trainer.max_steps:
             trainer.should_stop = True  # so that Lightning validates the last steps too
@@ -38,20 +44,18 @@ class BestModel(Callback):
         if self.monitor not in results.metrics:
             raise InputError(f"--monitor: the validation data has no target for {self.monitor}.")
         if broken := [name for name, value in results.metrics.items() if not isfinite(value)]:
-            raise InputError(f"{listed(broken)}: not finite. Try a lower --model.learning_rate.")
+            raise self.run.diverged(listed(broken))
         sign = -1 if self.monitor.endswith("loss") else 1
         self.waited += 1
         if not self.best.metrics or self._rank(results, sign) > self._rank(self.best, sign):
             self.best, self.epoch, self.waited = results, trainer.current_epoch + 1, 0
             self._save(trainer, module)
-        if self.patience is not None and self.waited >= max(self.patience, 1):
-            trainer.should_stop = True
+        trainer.should_stop |= self._is_spent()
 
     def _rank(self, results: Results, sign: int) -> tuple[float, float]:
         """The loss breaks ties, which are common while a model still answers alike everywhere."""
-        return sign * results.metrics.get(self.monitor, -sign * float("inf")), -results.metrics[
-            "val/loss"
-        ]
+        watched = results.metrics.get(self.monitor, -sign * float("inf"))
+        return sign * watched, -results.metrics["val/loss"]
 
     def on_train_end(self, trainer: Trainer, module: Any) -> None:
         if not self.best.metrics:  # validation was switched off

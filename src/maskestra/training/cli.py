@@ -16,7 +16,7 @@ from maskestra.model.folder import load_model, set_weights, weights_of
 from maskestra.training import trainer
 from maskestra.training.averaging import Averaging
 from maskestra.training.best import BestModel
-from maskestra.training.checkpoint import open_checkpoint
+from maskestra.training.checkpoint import check_same_data, open_checkpoint
 from maskestra.training.datamodule import DialogueData
 from maskestra.training.module import Maskestra
 from maskestra.training.progress import print_data
@@ -67,6 +67,9 @@ class MaskestraCLI(LightningCLI):
             default=0.2,
             help="The share of the steps so far that the weights are averaged over.",
         )
+        add(
+            "--checkpoint_minutes", type=float, default=5.0, help="Between checkpoints in an epoch."
+        )
         parser.set_defaults({"model.encoder": {"class_path": DEFAULT.__name__}})
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
@@ -87,8 +90,9 @@ class MaskestraCLI(LightningCLI):
         self.run = RunFolder.choose(settings.out, settings.ckpt_path)
         self.best = BestModel(self.run, settings.monitor, settings.patience)
         # In this order, so that the best model is saved while the averaged weights are in place.
-        callbacks = [self.best, Averaging(settings.averaging)]
-        kwargs |= trainer.for_run(given, self.run, callbacks, writes=self.command == "fit")
+        self.averaging = Averaging(settings.averaging)
+        callbacks, minutes = [self.best, self.averaging], settings.checkpoint_minutes
+        kwargs |= trainer.for_run(given, self.run, callbacks, minutes, self.command == "fit")
         return super().instantiate_trainer(**kwargs, **trainer.for_machine(given))
 
     def fit(self, ckpt_path: str | None, **_: Any) -> None:
@@ -96,13 +100,13 @@ class MaskestraCLI(LightningCLI):
         module, data, first = self.model, self.datamodule, _is_first_process()
         if first:
             self.run.check_free(ckpt_path)
+        if self.run.awaits(ckpt_path, named=self.settings.out is not None):
+            log.info(f"{self.run.path} has no checkpoint yet, so it starts from the beginning.")
+            ckpt_path = None
         trained_on = self._open_checkpoint(ckpt_path)
         module.prepare(data, "fit")
-        if trained_on not in (None, data.digest()):
-            raise InputError(
-                f"{ckpt_path} was trained on other data, so it cannot be resumed. To train its "
-                "model on this data, use --model.init_from."
-            )
+        if ckpt_path and trained_on:
+            check_same_data(ckpt_path, trained_on, data.digests())
         self.best.check(module.network)
         if first:
             print_data(data)
@@ -114,7 +118,9 @@ class MaskestraCLI(LightningCLI):
         self.trainer.strategy.barrier()
         results = [self.best.best]
         if "test" in data.mixes:
-            set_weights(module.network, weights_of(load_model(self.run.model)))
+            self.averaging.average = []  # the best model is tested as it was saved
+            best = weights_of(load_model(self.run.model)) if first else {}
+            set_weights(module.network, self.trainer.strategy.broadcast(best))
             self.trainer.test(module, datamodule=data, verbose=False)
             results.append(module.results["test"])
         if first:
@@ -142,7 +148,7 @@ class MaskestraCLI(LightningCLI):
 
     test = validate
 
-    def _open_checkpoint(self, path: str | None) -> str | None:
+    def _open_checkpoint(self, path: str | None) -> dict[str, str] | None:
         if path is None:
             return None
         network, trained_on = open_checkpoint(Path(path))

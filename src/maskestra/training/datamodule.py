@@ -1,6 +1,7 @@
 """The DataModule: from the config's sources to batches."""
 
 import os
+import signal
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from math import ceil
 from typing import Any
@@ -103,6 +104,7 @@ class DialogueData(LightningDataModule):
         self.schema_settings: dict[str, Any] = {k: v for k, v in given.items() if v is not None}
         self.parts: dict[str, list[Part]] = {}
         self.mixes: dict[str, Mix] = {}
+        self.done: dict[int, int] = {}  # by epoch: the steps that a resumed run has behind it
 
     def survey(self, tasks: Mapping[str, Task], role_field: str, splits: Sequence[str]) -> None:
         """Read all but the words of these splits."""
@@ -170,6 +172,10 @@ class DialogueData(LightningDataModule):
         """Of what is trained and validated on."""
         return digest([p.fingerprint() for s in ("train", "val") for p in self.parts.get(s, [])])
 
+    def digests(self) -> dict[str, str]:
+        parts = (part for split in ("train", "val") for part in self.parts.get(split, []))
+        return {"": self.digest()} | {p.opened.source.path: p.opened.digest for p in parts}
+
     def loader(self, split: str, heads: Sequence[str], trainer: Trainer) -> DataLoader[Batch]:
         mix, rank, ranks = self.mixes[split], trainer.global_rank, trainer.world_size
         tokens = self.batch_tokens * ranks
@@ -178,7 +184,8 @@ class DialogueData(LightningDataModule):
 
         def orders() -> list[Order]:
             seed = (run_seed(), trainer.current_epoch, 1) if training else VALIDATION_SEED
-            return mix.orders(tokens, seed, training, rank, ranks)
+            done = self.done.get(trainer.current_epoch, 0) * training
+            return mix.orders(tokens, seed, training, rank, ranks)[done:]
 
         return DataLoader(
             _Batches(mix, heads),
@@ -187,6 +194,7 @@ class DialogueData(LightningDataModule):
             collate_fn=_as_it_is,
             num_workers=self.workers,
             persistent_workers=self.workers > 0,
+            worker_init_fn=_leave_ctrl_c_to_the_trainer,
         )
 
     def _loaders(self, split: str) -> list[DataLoader[Batch]]:
@@ -221,6 +229,10 @@ class _Epoch(Sampler[Order]):
 
     def __iter__(self) -> Iterator[Order]:
         yield from self.orders()
+
+
+def _leave_ctrl_c_to_the_trainer(_: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _as_it_is(batch: Any) -> Any:

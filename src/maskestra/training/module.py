@@ -59,6 +59,7 @@ class Maskestra(LightningModule):
         self.learning_rate, self.warmup_steps = learning_rate, warmup_steps
         self.weight_decay = weight_decay
         self.results: dict[str, Results] = {}  # the latest, by split
+        self.losses: dict[str, Tensor] = {}  # of the latest step, by head
 
     def adopt(self, network: Network) -> None:
         self.network = network.train()
@@ -105,6 +106,7 @@ class Maskestra(LightningModule):
         losses = self.network(batch)
         for name, loss in losses.items():
             self.train_totals.add(name, loss)
+        self.losses = {name: loss.total.detach() for name, loss in losses.items()}
         return self.objective(losses)
 
     def objective(self, losses: dict[str, Loss]) -> Tensor:
@@ -163,7 +165,7 @@ class Maskestra(LightningModule):
             torch.nn.utils.clip_grad_norm_(self.parameters(), gradient_clip_val)
 
     def on_save_checkpoint(self, saved: dict[str, Any]) -> None:
-        saved[checkpoint.KEY] = checkpoint.describe(self.network, self.data.digest())
+        saved[checkpoint.KEY] = checkpoint.describe(self.network, self.data.digests())
 
     def on_load_checkpoint(self, saved: dict[str, Any]) -> None:
         if not hasattr(self, "network"):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from maskestra.errors import InputError
-from maskestra.files import replacing
+from maskestra.files import replacing, sweep
 from maskestra.model.folder import save_model
 from maskestra.model.network import Network
 from maskestra.training.datamodule import DialogueData, run_seed
@@ -23,6 +23,7 @@ class RunFolder:
         self.path = path
         self.config, self.metrics = path / "config.yaml", path / "metrics.json"
         self.model, self.checkpoints = path / "model", path / "checkpoints"
+        self.last = self.checkpoints / "last.ckpt"
 
     @classmethod
     def choose(cls, out: str | None, checkpoint: str | None) -> Self:
@@ -43,18 +44,32 @@ class RunFolder:
         resumed = checkpoint and self.holding(checkpoint)
         if resumed and resumed.path == self.path.resolve():
             return
-        if self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir())):
-            last = self.checkpoints / "last.ckpt"
-            resume = f", or resume with --ckpt_path={last}" if last.exists() else ""
+        if self.path.exists() and (not self.path.is_dir() or any(self.path.glob("[!.]*"))):
+            resume = f", or resume with --ckpt_path={self.last}" if self.config.exists() else ""
             raise InputError(f"--out: {self.path} is in use. Choose another folder{resume}.")
 
+    def awaits(self, checkpoint: str | None, named: bool) -> bool:
+        """Whether `checkpoint` is this run's, and it was killed before it had written one."""
+        if checkpoint is None or Path(checkpoint).resolve() != self.last.resolve():
+            return False
+        begun = self.config.exists() or (named and not any(self.path.glob("[!.]*")))
+        return begun and not (self.last.exists() or self.model.exists())
+
     def begin(self, config: str, checkpoint: str | None) -> None:
+        for path in (self.config, self.metrics, self.model, self.last):
+            sweep(path)
         with replacing(self.config) as draft:
             draft.write_text(config, "utf-8")
         resumed = checkpoint and self.holding(checkpoint)
         if resumed and resumed.model.exists() and not self.model.exists():
-            shutil.copytree(resumed.model, self.model)
-            shutil.copy(resumed.metrics, self.metrics)
+            with replacing(self.metrics) as draft:
+                shutil.copy(resumed.metrics, draft)
+            with replacing(self.model) as draft:
+                shutil.copytree(resumed.model, draft)
+
+    def diverged(self, what: str) -> InputError:
+        kept = f" The last good model is in {self.model}." * self.model.exists()
+        return InputError(f"Not finite: {what}. Try a lower --model.learning_rate.{kept}")
 
     def save(self, network: Network, data: DialogueData, epoch: int, results: Results) -> None:
         save_model(network, self.model)

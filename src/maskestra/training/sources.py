@@ -76,7 +76,9 @@ class Opened:
         return [cls(Source(e) if isinstance(e, str) else e, reading) for e in entries]
 
     def _digest(self) -> str:
-        return digest([(file.name, file_digest(file)) for file in self.files], self.reading)
+        """Only of settings that are given, so that it outlasts the adding of new ones."""
+        given = {k: x for k, x in vars(self.reading).items() if x != getattr(Reading(), k)}
+        return digest([(file.name, file_digest(file)) for file in self.files], given)
 
     def dialogues(self) -> Iterator[Dialogue]:
         yield from read_files(self.files, self.reading)

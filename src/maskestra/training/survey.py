@@ -19,6 +19,9 @@ from maskestra.errors import InputError, listed
 from maskestra.files import cached, digest
 from maskestra.training.sources import Opened
 
+MOST_VALIDATED = 100_000  # utterances of those held out
+MOST_FOR_TOKENIZER = 1_000_000  # utterances of a source
+
 
 @dataclass(frozen=True)
 class Part:
@@ -67,8 +70,9 @@ def hold_out(parts: Sequence[Part], share: float) -> tuple[list[Part], list[Part
     """Split by each dialogue's draw. Both sides get at least one dialogue that has targets."""
     tasks = parts[0].tasks
     heads = [name for name, task in tasks.items() if task.supervised] or list(tasks)
-    usable = [p.outline.draws[p.feeding[h]] for p in parts for h in heads if h in p.feeding]
-    draws = np.unique(np.concatenate(usable))
+    fed = [(part, head) for part in parts for head in heads if head in part.feeding]
+    usable = [part.outline.draws[part.feeding[head]] for part, head in fed]
+    draws, first = np.unique(np.concatenate(usable), return_index=True)
     if len(draws) < 2:
         raise InputError(
             "data.train has one usable dialogue or group, so none can be held out for validation. "
@@ -76,7 +80,11 @@ def hold_out(parts: Sequence[Part], share: float) -> tuple[list[Part], list[Part
         )
     limit = np.clip(share, np.nextafter(draws[0], 1), draws[-1])
     train = [replace(part, dialogues=part.outline.draws >= limit) for part in parts]
-    return train, [replace(part, dialogues=~part.dialogues, held_out=True) for part in train]
+    # Of a very large corpus, a part of what is held out says as much as all of it.
+    sizes = np.concatenate([p.outline.sizes[p.feeding[h]] for p, h in fed])[first]
+    enough = np.append(draws, 1)[np.searchsorted(np.cumsum(sizes), MOST_VALIDATED) + 1 :]
+    limit = min([limit, *enough[:1]])
+    return train, [replace(p, dialogues=p.outline.draws < limit, held_out=True) for p in train]
 
 
 def subset(part: Part, fraction: float, seed: int) -> Part:
@@ -134,7 +142,8 @@ def tokenizer_of(train: Sequence[Part], encoder: Encoder, more_texts: Sequence[s
 
     def texts() -> Iterator[str]:
         for part in train:
-            yield from part.opened.texts(part.dialogues)
+            share = MOST_FOR_TOKENIZER / max(part.outline.sizes[part.dialogues].sum(), 1)
+            yield from part.opened.texts(subset(part, min(share, 1), 0).dialogues)
             for field in fields:
                 for text, count in part.outline.counted(field, part.dialogues):
                     yield from [str(text)] * count

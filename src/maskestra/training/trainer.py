@@ -1,15 +1,18 @@
 """The Trainer's settings that follow from the run and the machine, unless the user sets them."""
 
+import os
 from typing import Any
 
 import torch
 from pytorch_lightning import Callback, Trainer
-from pytorch_lightning.callbacks import ModelCheckpoint, ProgressBar
+from pytorch_lightning.callbacks import ProgressBar
 from pytorch_lightning.loggers import TensorBoardLogger
 
 from maskestra.model.hardware import has_bf16
+from maskestra.training.divergence import Divergence
 from maskestra.training.progress import Curves, TimeLeft
 from maskestra.training.run import RunFolder
+from maskestra.training.saving import Checkpoints
 
 DEFAULTS = {
     "max_epochs": 20,
@@ -24,27 +27,36 @@ DEFAULTS = {
 
 def for_machine(given: Any) -> dict[str, Any]:
     cuda = given.accelerator in ("auto", "gpu", "cuda") and torch.cuda.is_available()
-    device, settings = "cuda" if cuda else "cpu", {}
+    device = "cuda" if cuda else "cpu"
+    settings: dict[str, Any] = {}
     if given.accelerator == "auto":
         settings["accelerator"] = device  # Lightning would take Apple's GPU, which is untried
     if given.precision is None and has_bf16(device):
         settings["precision"] = "bf16-mixed"
-    if given.strategy in ("auto", "ddp"):
-        devices = Trainer(accelerator=device, devices=given.devices, logger=False).num_devices
-        if given.strategy == "ddp" or devices * given.num_nodes > 1:
-            # A head can lack targets on one rank, which plain DDP would take for a fault.
-            settings["strategy"] = "ddp_find_unused_parameters_true"
+    if torch.distributed.is_available() and torch.distributed.is_torchelastic_launched():
+        here, processes = (int(os.environ[name]) for name in ("LOCAL_WORLD_SIZE", "WORLD_SIZE"))
+        settings |= {"devices": here, "num_nodes": processes // here}
+    else:
+        here = Trainer(accelerator=device, devices=given.devices, logger=False).num_devices
+        processes = here * given.num_nodes
+    if given.strategy == "ddp" or (given.strategy == "auto" and processes > 1):
+        # A head can lack targets on one rank, which plain DDP would take for a fault.
+        settings["strategy"] = "ddp_find_unused_parameters_true"
     return settings
 
 
-def for_run(given: Any, run: RunFolder, first: list[Callback], writes: bool) -> dict[str, Any]:
+def for_run(
+    given: Any, run: RunFolder, first: list[Callback], minutes: float, writes: bool
+) -> dict[str, Any]:
     own = given.callbacks if isinstance(given.callbacks, list) else [given.callbacks]
     callbacks = [*first, Curves(), *filter(None, own)]
     has_bar = any(isinstance(callback, ProgressBar) for callback in callbacks)
     if given.enable_progress_bar is not False and not has_bar:
         callbacks.append(TimeLeft())
+    if writes:
+        callbacks.append(Divergence(run))
     if writes and given.enable_checkpointing is not False:
-        callbacks.append(ModelCheckpoint(run.checkpoints, "last", enable_version_counter=False))
+        callbacks.append(Checkpoints(run, minutes))
     settings: dict[str, Any] = {"callbacks": callbacks, "default_root_dir": run.path}
     if given.logger in (None, True):
         settings["logger"] = writes and TensorBoardLogger(run.path, "", "", default_hp_metric=False)
