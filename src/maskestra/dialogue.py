@@ -190,18 +190,21 @@ def _is_plain(raw: object) -> bool:
     )
 
 
-def checked(dialogues: Iterable[Mapping[str, Any]]) -> Iterator[Dialogue]:
-    """A caller's dialogues or plain dicts."""
+def checked(dialogues: Iterable[Mapping[str, Any]], again: bool = False) -> Iterator[Dialogue]:
+    """A caller's dialogues or plain dicts. Those that are dialogues may be checked `again`."""
     if isinstance(dialogues, Mapping | str | PathLike) or not isinstance(dialogues, Iterable):
         raise InputError("Expected several dialogues: a list, or maskestra.read(path).")
     for number, raw in enumerate(dialogues, 1):
-        origin = raw.origin if isinstance(raw, Dialogue) else f"dialogue {number}"
-        yield Dialogue.parse(raw, origin)
+        if not isinstance(raw, Dialogue) or "origin" not in vars(raw):
+            yield Dialogue.parse(raw, f"dialogue {number}")
+        else:
+            whole = not again and all(type(u) is Utterance for u in raw.utterances)
+            yield raw if whole and not raw.links else Dialogue.parse(raw, raw.origin)
 
 
 def copies(dialogues: Iterable[Mapping[str, Any]]) -> Iterator[Dialogue]:
     """Checked copies, which share nothing with the caller's."""
-    for dialogue in checked(dialogues):
+    for dialogue in checked(dialogues, again=True):
         for item in (dialogue, *dialogue.utterances):
             for key, value in item.items():
                 if type(value) not in _SCALARS and value is not dialogue.utterances:

@@ -146,3 +146,9 @@ def test_a_parent_that_does_not_exist(tmp_path):
     (tmp_path / "a.csv").write_text("call,text,parents[]\na,one,\na,two,3\n")
     with pytest.raises(InputError, match='line 3: the parent "3"'):
         list(maskestra.read(tmp_path / "a.csv"))
+
+
+def test_a_users_own_column_of_predictions_is_not_written_over(tmp_path):
+    said = {"text": "a", "predicted_act": "theirs", "predicted": {"act": {"value": "ours"}}}
+    maskestra.write([{"utterances": [said]}], tmp_path / "a.csv")
+    assert {"theirs", "ours"} <= set(rows_of(tmp_path / "a.csv")[1])

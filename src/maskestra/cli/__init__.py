@@ -61,9 +61,22 @@ class _Printable(logging.Formatter):
         return printable(super().format(record))
 
 
+class _Once(logging.Filter):
+    """A file may be read several times, but what it has to say is said once."""
+
+    def __init__(self) -> None:
+        self.said: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in self.said
+        self.said.add(record.getMessage())
+        return new
+
+
 def main() -> None:
     log, handler = logging.getLogger("maskestra"), logging.StreamHandler()
     handler.setFormatter(_Printable())
+    handler.addFilter(_Once())
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False

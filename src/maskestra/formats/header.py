@@ -24,6 +24,7 @@ USUAL_NAMES = {
 }
 TITLE_ROWS = 20  # the header is looked for this far down
 _STAY_FIELDS = ("turn", "label", "summary")
+_OF_NO_ROW = ("utterances", "links", "predicted")
 _RESERVED = {"text", "speaker", "role", "predicted"}
 
 
@@ -113,16 +114,11 @@ def parse_header(cells: list[str], columns: Columns, where: str) -> Header:
                 field += "_"
             fields[field] = place
     marked = {field: mark for field in fields if (mark := _mark(field, fields))}
-    keys = {
-        place: "id" if key == "dialogue" else key for key, place in places.items() if key != "order"
-    }
+    keys = {place: meaning for meaning, place in places.items() if meaning != "order"}
+    keys = {place: "id" if key == "dialogue" else key for place, key in keys.items()}
     keys |= {place: field for field, place in fields.items()}
     ours = {name for field, mark in marked.items() for name in (field, mark.probability)}
-    own = {
-        keys[place]: names[place] or keys[place]
-        for place in sorted(keys)
-        if keys[place] not in ours
-    }
+    own = {key: names[place] or key for place, key in sorted(keys.items()) if key not in ours}
     return Header(names, places, fields, marked, own)
 
 
@@ -130,22 +126,11 @@ def _mark(column: str, fields: dict[str, int]) -> Mark | None:
     name = column.removesuffix(SEVERAL)
     own = name.removeprefix(OF_DIALOGUE)
     field = own.removeprefix(PREDICTED)
-    several, of_dialogue, links = name != column, own != name, field == PARENTS and name != column
-    chances = next(
-        (x for x in (name + PROBABILITY, name + PROBABILITY + SEVERAL) if x in fields), None
-    )
-    predicted = field != own and bool(chances or links or (of_dialogue and field == "summary"))
-    if field != own and name.endswith(PROBABILITY):
+    several, of_dialogue = name != column, own != name
+    if (field != own and name.endswith(PROBABILITY)) or (of_dialogue and own in _OF_NO_ROW):
         return None
-    if not (several or of_dialogue or predicted) or (
-        of_dialogue and own in ("utterances", "predicted", "links")
-    ):
-        return None
-    return Mark(
-        field if predicted else own,
-        several,
-        of_dialogue,
-        predicted,
-        links,
-        chances if predicted else None,
-    )
+    links = several and field == PARENTS
+    chances = min(fields.keys() & {name + PROBABILITY, name + PROBABILITY + SEVERAL}, default=None)
+    if field != own and (chances or links or (of_dialogue and field == "summary")):
+        return Mark(field, several, of_dialogue, True, links, chances)
+    return Mark(own, several, of_dialogue, False, links, None) if several or of_dialogue else None

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 from maskestra.dialogue import Dialogue, Label, Link, Utterance, label_key, labels_in
 from maskestra.errors import InputError
+from maskestra.formats import cells
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -111,22 +112,19 @@ def _row(
 ) -> dict[str, Any]:
     tags = [tag_of(f, utterance.predicted.get(f), utterance.get(f)) for f in fields]
     chances = [chance for tag in tags for _, chance in tag.labels if chance is not None]
-    made = [
-        link["probability"]
-        for link, kind in parents
-        if kind not in ("gold", "missed") and "probability" in link
-    ]
-    start = utterance.get("start")
+    made = [link for link, kind in parents if kind not in ("gold", "missed")]
+    likeliest = max((link["probability"] for link in made if "probability" in link), default=None)
+    mistaken = any(kind in ("wrong", "missed") for _, kind in parents)
     return {
         "utterance": utterance,
-        "time": f"{int(start) // 60}:{int(start) % 60:02}"
-        if isinstance(start, int | float) and 0 <= start < 1e9
-        else "",
+        "time": _clock(utterance.get("start")),
         "tags": [tag for tag in tags if tag.labels or tag.predicted],
         "parents": parents,
-        "confidence": min(
-            chances or [max(made)] if chances or made else [None], key=lambda x: x or 0
-        ),
-        "disagrees": any(tag.gold is not None for tag in tags)
-        or any(kind in ("wrong", "missed") for _, kind in parents),
+        "confidence": min(chances, default=likeliest),
+        "disagrees": mistaken or any(tag.gold is not None for tag in tags),
     }
+
+
+def _clock(start: Any) -> str:
+    seconds = cells.number(start)
+    return "" if seconds is None or seconds < 0 else f"{seconds // 60:.0f}:{int(seconds % 60):02}"

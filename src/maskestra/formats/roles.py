@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from maskestra.dialogue import Dialogue, Label, label_key
 from maskestra.errors import InputError, foreign, listed
@@ -38,33 +39,30 @@ def roles_in(given: Roles, encoding: str) -> tuple[tuple[str, Label], ...]:
     return tuple(roles.items())
 
 
-def _rows(path: Path, encoding: str) -> Iterator[tuple[str, list[object]]]:
+def _rows(path: Path, encoding: str) -> Iterable[tuple[str, list[Any]]]:
     text = list(lines(path, encoding))
     if suffix(path) in (".csv", ".tsv"):
         separator = max(SEPARATORS, key=next(filter(str.strip, text), "").count)
-        rows, places = list(cells_in(text, separator, path)), [0, 1]
-        named = (
-            [find_column(rows[0][1], name, None) for name in ("speaker", "role")] if rows else []
-        )
-        if named and named[1] is not None:
-            places, rows = (
-                [1 - min(named[1], 1) if named[0] is None else named[0], named[1]],
-                rows[1:],
-            )
-        yield from ((where, [row[n] for n in places if n < len(row)]) for where, row in rows)
-        return
+        return _two_columns(list(cells_in(text, separator, path)))
     import yaml
 
     with foreign(f"{path}: expected JSON, or lines such as `Dana Ruiz: agent`"):
         if suffix(path) == ".json":
             pairs = json.loads("".join(text), object_pairs_hook=tuple)
-            rows_ = [(str(path), [speaker, role]) for speaker, role in pairs]
-        else:  # as nodes, so that "No" and "007" stay text
-            pairs = getattr(yaml.compose("".join(text), yaml.BaseLoader), "value", ())
-            rows_ = [
-                (f"{path}, line {k.start_mark.line + 1}", [k.value, x.value]) for k, x in pairs
-            ]
-    yield from rows_
+            return [(str(path), [speaker, role]) for speaker, role in pairs]
+        nodes = getattr(
+            yaml.compose("".join(text), yaml.BaseLoader), "value", ()
+        )  # "No" stays text
+        return [(f"{path}, line {k.start_mark.line + 1}", [k.value, x.value]) for k, x in nodes]
+
+
+def _two_columns(rows: list[tuple[str, list[str]]]) -> list[tuple[str, list[str]]]:
+    """The speaker and the role: the first two, unless a header says otherwise."""
+    if not rows or (role := find_column(rows[0][1], "role", None)) is None:
+        return rows
+    speaker = find_column(rows[0][1], "speaker", None)
+    places = [int(role == 0) if speaker is None else speaker, role]
+    return [(where, [row[n] for n in places if n < len(row)]) for where, row in rows[1:]]
 
 
 def with_roles(dialogues: Iterable[Dialogue], roles: Mapping[str, Label]) -> Iterator[Dialogue]:

@@ -7,6 +7,8 @@ import torch
 
 from maskestra.errors import InputError
 
+_GLIBC = platform.libc_ver()[0] == "glibc"
+
 
 def choose_device(name: str) -> torch.device:
     if name == "auto":
@@ -33,7 +35,13 @@ def keep_freed_memory() -> None:
 
     This changes the whole process, so the commands call it and the Python API does not.
     """
-    if platform.libc_ver()[0] == "glibc":
+    if _GLIBC:
         trim_threshold, mmap_threshold = -1, -3  # from malloc.h
         for parameter in (trim_threshold, mmap_threshold):
             ctypes.CDLL(None).mallopt(parameter, 1 << 30)
+
+
+def return_freed_memory() -> None:
+    """Batches of changing size leave holes in glibc's heap, which would grow by gigabytes."""
+    if _GLIBC:
+        ctypes.CDLL(None).malloc_trim(0)

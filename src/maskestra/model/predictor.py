@@ -20,7 +20,7 @@ from maskestra.data.schema import ABSENT, Schema
 from maskestra.dialogue import Dialogue, Utterance, copies, runs
 from maskestra.errors import InputError, listed
 from maskestra.model.folder import load_model
-from maskestra.model.hardware import choose_device, has_bf16
+from maskestra.model.hardware import choose_device, has_bf16, return_freed_memory
 from maskestra.model.network import Network
 from maskestra.model.notes import Notes
 
@@ -58,7 +58,9 @@ class Predictor:
         """
         notes = Notes(self.network.recipe)
         done: list[Dialogue] = []
-        for chunk in runs(copies(dialogues), READ_AHEAD):
+        for number, chunk in enumerate(runs(copies(dialogues), READ_AHEAD), 1):
+            if number % 16 == 0:
+                return_freed_memory()
             yield from done
             done = self._annotated(chunk, probabilities, notes)
         notes.report(

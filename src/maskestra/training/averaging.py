@@ -49,8 +49,11 @@ class Averaging(Callback):
         self._swap(module)
 
     def _swap(self, module: LightningModule) -> None:
-        for number, weight in enumerate(module.parameters() if self.average else ()):
-            weight.data, self.average[number] = self.average[number].to(weight.device), weight.data
+        """By value, since cuDNN wants a recurrent layer's weights to stay in one block."""
+        for weight, mean in zip(module.parameters(), self.average, strict=False):
+            held = weight.data.clone()
+            weight.data.copy_(mean)
+            mean.copy_(held)
 
     def state_dict(self) -> dict[str, Any]:
         return {"average": self.average, "step": self.step}

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import torch
 
-from maskestra.errors import InputError, listed
+from maskestra.errors import InputError
 from maskestra.formats.references import Reference
 from maskestra.model.folder import opening
 from maskestra.model.network import Network

@@ -168,5 +168,5 @@ def _quiet_lightning() -> None:
     if not _is_first_process():
         logging.getLogger("maskestra").setLevel(logging.ERROR)
     disable_possible_user_warnings()
-    warnings.filterwarnings("ignore", ".*(exists and is not empty|LeafSpec)")
+    warnings.filterwarnings("ignore", ".*(exists and is not empty|LeafSpec|when using `ckpt_path`)")
     warnings.filterwarnings("ignore", "(?s).*(instantiate_classes|JsonargparseDeprecation)")

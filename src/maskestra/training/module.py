@@ -18,12 +18,14 @@ from maskestra.encoders import Encoder
 from maskestra.errors import InputError, listed
 from maskestra.heads import Head, Loss
 from maskestra.model.folder import load_model
+from maskestra.model.hardware import return_freed_memory
 from maskestra.model.network import Network
 from maskestra.training import checkpoint
 from maskestra.training.assembly import assemble
 from maskestra.training.datamodule import DialogueData, run_seed
 from maskestra.training.metrics import Results, Totals
 
+TRIM_STEPS = 25  # each time costs about half a step
 SPLITS_OF = {"fit": ["train", "val", "test"], "validate": ["val"], "test": ["test"]}
 
 
@@ -108,6 +110,10 @@ class Maskestra(LightningModule):
             self.train_totals.add(name, loss)
         self.losses = {name: loss.total.detach() for name, loss in losses.items()}
         return self.objective(losses)
+
+    def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
+        if batch_idx % TRIM_STEPS == TRIM_STEPS - 1:
+            return_freed_memory()
 
     def objective(self, losses: dict[str, Loss]) -> Tensor:
         """The weighted sum of the heads' means, over the targets of all ranks together."""
