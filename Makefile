@@ -40,3 +40,5 @@ test-install: install
 
 bench: install
 	$(BIN)/python benchmarks/pretraining_step.py
+	$(BIN)/python benchmarks/features.py
+	$(BIN)/python benchmarks/commands.py

@@ -14,7 +14,12 @@ from maskestra import cli
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", "docs/your-data.md", "docs/formats.md", "docs/attachment.md"]
-PAGES += ["docs/predicting.md", "docs/training.md", "docs/models.md"]  # extending.md has its own
+PAGES += [
+    "docs/predicting.md",
+    "docs/training.md",
+    "docs/models.md",
+    "docs/scale.md",
+]  # extending.md has its own
 
 
 def blocks(page, language):

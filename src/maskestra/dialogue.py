@@ -208,8 +208,17 @@ def copies(dialogues: Iterable[Mapping[str, Any]]) -> Iterator[Dialogue]:
         for item in (dialogue, *dialogue.utterances):
             for key, value in item.items():
                 if type(value) not in _SCALARS and value is not dialogue.utterances:
-                    item[key] = deepcopy(value)
+                    item[key] = _copy(value)
         yield dialogue
+
+
+def _copy(value: Any) -> Any:
+    """`deepcopy`, but several times quicker for what JSON holds."""
+    if type(value) in (dict, Link):
+        return type(value)({k: x if type(x) in _SCALARS else _copy(x) for k, x in value.items()})
+    if type(value) is list:
+        return [x if type(x) in _SCALARS else _copy(x) for x in value]
+    return deepcopy(value)
 
 
 def runs(dialogues: Iterable[Dialogue], utterances: int) -> Iterator[list[Dialogue]]:

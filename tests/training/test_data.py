@@ -8,8 +8,10 @@ import maskestra
 from maskestra import InputError
 from maskestra.data.schema import Field
 from maskestra.encoders import RoleAware
+from maskestra.formats.references import Reference, write_references
 from maskestra.heads import RoleHead, TagHead, WordHead
 from maskestra.scoring.results import score
+from maskestra.training import survey
 from maskestra.training.datamodule import DialogueData
 from maskestra.training.module import Maskestra
 from maskestra.training.sources import Source
@@ -179,3 +181,30 @@ def test_a_model_remembers_that_speakers_are_roles(fit, tmp_path):
         "caller talks",
         "agent talks",
     ]
+
+
+def test_only_a_part_of_a_large_holdout_is_validated_and_none_of_it_is_trained_on(
+    file, monkeypatch
+):
+    dialogues = list(echo_dialogues(400, 0, length=10))
+    _, whole = prepared(file(dialogues))
+    monkeypatch.setattr(survey, "MOST_VALIDATED", 100)
+    _, capped = prepared(file(dialogues))
+    assert len(held_out(capped, dialogues)) == 10
+    assert held_out(capped, dialogues) < held_out(whole, dialogues)
+    assert (capped.parts["train"][0].dialogues == whole.parts["train"][0].dialogues).all()
+
+
+def test_many_long_references_shrink_the_batches_and_one_dialogue_reads_only_some(
+    file, tmp_path, caplog
+):
+    texts = [Reference(n, " ".join(f"w{k}" for k in range(n, n + 100))) for n in range(400)]
+    write_references(texts, tmp_path / "texts.jsonl")
+    dialogues = [d | {"references": [n]} for n, d in enumerate(echo_dialogues(300, 0, length=2))]
+    dialogues[0]["references"] = list(range(400))
+    settings = {"references": str(tmp_path / "texts.jsonl"), "val": file(dialogues[1:3], "val")}
+    _, data = prepared(file(dialogues), {"word": WordHead()}, **settings)
+    mix = data.mixes["train"]
+    batches = [mix.batch(order, ["word"]) for order in mix.orders(2000, (0,), False, 0, 1)]
+    assert max(len(batch.inputs.cited.texts) for batch in batches) in range(65, 85)
+    assert "only the first 64 reference texts are read for 1 dialogues" in caplog.text

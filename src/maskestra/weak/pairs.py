@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import wraps
+from operator import attrgetter
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
@@ -35,7 +35,6 @@ class Unit(Mapping[str, Any]):
         self, utterance: Utterance, index: int, dialogue: Sequence[Unit], act_field: str
     ) -> None:
         self._fields = utterance
-        self._traits: dict[object, Any] = {}
         self.index = index
         self.dialogue = dialogue  # all the units, in order
         self.text = unicodedata.normalize("NFC", utterance.text).strip()
@@ -84,17 +83,24 @@ class Pair:
         return self.dialogue[self.source.index + 1 : self.target.index]
 
 
+class _Trait:
+    """Leaves its answer on the unit, where it is found from then on without any call in Python."""
+
+    def __init__(self, function: Callable[[Unit], Any], name: str) -> None:
+        self.function, self.name = function, name
+
+    def __get__(self, unit: Unit | None, _: object = None) -> Any:
+        if unit is None:
+            return self
+        answer = vars(unit)[self.name] = self.function(unit)
+        return answer
+
+
 def trait(function: Callable[[Unit], T]) -> Callable[[Unit], T]:
     """Work a function of a unit out once, however many rules and pairs ask for it."""
-
-    @wraps(function)
-    def remembered(unit: Unit) -> T:
-        traits = unit._traits
-        if function not in traits:
-            traits[function] = function(unit)
-        return traits[function]
-
-    return remembered
+    name = f"_trait{id(function)}"  # which stays its own, since the class keeps it alive
+    setattr(Unit, name, _Trait(function, name))
+    return attrgetter(name)
 
 
 def units_of(dialogue: Dialogue, act_field: str) -> tuple[list[Unit], Mapping[str, Any]]:

@@ -1,0 +1,111 @@
+"""Time the commands from a cold start, and each format on an input and on a tenth of it."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import pyarrow.parquet
+from features import dialogues_of
+
+import maskestra
+from maskestra import terminal
+from maskestra.scoring.results import score
+
+COMMAND = [sys.executable, "-m", "maskestra"]
+
+
+def seconds(work) -> float:
+    began = perf_counter()
+    work()
+    return perf_counter() - began
+
+
+def shown(ratios: list[float]) -> str:
+    return f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def cold_starts(folder: Path) -> list[list[str]]:
+    def time(*command: str) -> float:
+        return seconds(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True))
+
+    maskestra.write(dialogues_of("stac:val", 20), folder / "short.csv")
+    brief = ["--data.train=mrda:val", "--model.heads.tag.field=act", "--trainer.max_steps=1"]
+    time(*COMMAND, "fit", "--config=tag", *brief, "--out=run")
+    rows = []
+    for line in ("predict run/model short.csv", "attach short.csv", "convert short.csv", "--help"):
+        times = [
+            (time(*COMMAND, *line.split()), time(sys.executable, "-c", "import torch"))
+            for _ in range(5)
+        ]
+        rows.append([line, f"{median(a for a, _ in times):.2f}", shown([a / b for a, b in times])])
+    return rows
+
+
+def works(folder: Path, utterances: int) -> dict:
+    """By name, what to time. Captions hold one dialogue, so theirs is all the utterances."""
+    said = [u for d in dialogues_of("mrda:train", utterances) for u in d.utterances][:utterances]
+    rows = [
+        {"call": n // 50, "speaker": u.speaker.upper(), "text": u.text} for n, u in enumerate(said)
+    ]
+    for utterance in said:
+        utterance.add_prediction("act", {"value": "S", "probability": 0.5})
+    results = [
+        maskestra.Dialogue.parse({"utterances": said[n : n + 50]}, "")
+        for n in range(0, len(said), 50)
+    ]
+    folder.mkdir()
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), folder / "a.parquet")
+    lines = [f"{row['speaker']}: {row['text']}\n" for row in rows]
+    cues = "".join(
+        f"{n}\n{n}:00:00.000 --> {n}:00:01.000\n{line}\n" for n, line in enumerate(lines)
+    )
+    texts = {
+        "txt": "".join(lines),
+        "srt": cues,
+        "vtt": f"WEBVTT\n\n{cues}",
+        "json": json.dumps({"segments": rows}),
+    }
+    for ending, text in texts.items():
+        (folder / f"a.{ending}").write_text(text, "utf-8")
+    written = ("jsonl", "csv", "xlsx", "html")
+    return {
+        **{f"write .{e}": lambda e=e: maskestra.write(results, folder / f"a.{e}") for e in written},
+        **{
+            f"read .{e}": lambda e=e: list(maskestra.read(folder / f"a.{e}"))
+            for e in (*written[:3], "parquet", *texts)
+        },
+        "score": lambda: score(results, ""),
+        "attach": lambda: list(maskestra.attach(results)),
+    }
+
+
+def growth(folder: Path) -> list[list[str]]:
+    few, many = 7000, 70_000
+    small, large = (works(folder / str(size), size) for size in (few, many))
+    rows = []
+    for name in small:
+        small[name]()  # for its imports
+        times = [(seconds(large[name]) / many, seconds(small[name]) / few) for _ in range(3)]
+        rows.append(
+            [name, f"{1 / median(a for a, _ in times):,.0f}", shown([a / b for a, b in times])]
+        )
+    print(f"{many:,} utterances, and {few:,}")
+    return rows
+
+
+def main() -> None:
+    out = terminal.console(stderr=False)
+    with TemporaryDirectory() as folder:
+        out.print(
+            terminal.table(["command", "seconds", "to import torch"], cold_starts(Path(folder)))
+        )
+        columns = ["work", "utterances/s", "time an utterance, to the small input's"]
+        out.print(terminal.table(columns, growth(Path(folder))))
+
+
+if __name__ == "__main__":
+    main()
