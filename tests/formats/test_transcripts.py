@@ -166,7 +166,7 @@ def test_a_formula_reads_as_what_it_came_to(tmp_path):
     ("name", "text"),
     [
         ("r.csv", "Speaker,Role\nANA ,agent\nNo,007\n"),
-        ("r.csv", "role;name\nagent;Ana\n007;No\n"),
+        ("r.csv", "Team;\nrole;name\nagent;Ana\n007;No\n"),
         ("r.tsv", "Ana\tagent\nNo\t007\n"),
         ("r.yaml", "Ana: agent\nNo: 007\n"),
         ("r.json", '{\n\t"Ana": "agent", "No": "007"}'),

@@ -10,7 +10,7 @@ from typing import Any
 from maskestra.dialogue import Dialogue, Label, label_key
 from maskestra.errors import InputError, foreign, listed
 from maskestra.formats.delimited import SEPARATORS, cells_in
-from maskestra.formats.header import find_column
+from maskestra.formats.header import TITLE_ROWS, find_column
 from maskestra.formats.text import lines, suffix
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def roles_in(given: Roles, encoding: str) -> tuple[tuple[str, Label], ...]:
     roles: dict[str, Label] = {}
     for where, row in rows:
         speaker, role, *_ = [*row, None]
-        if not (isinstance(speaker, Label) and isinstance(role, Label) and label_key(role)):
+        if not all(isinstance(name, Label) and label_key(name) for name in (speaker, role)):
             raise InputError(f"{where}: expected a speaker and a role, found {row!r:.60}.")
         if label_key(roles.setdefault(label_key(speaker), str(role).strip())) != label_key(role):
             raise InputError(f"{where}: {speaker!s:.60} has two roles.")
@@ -58,11 +58,16 @@ def _rows(path: Path, encoding: str) -> Iterable[tuple[str, list[Any]]]:
 
 def _two_columns(rows: list[tuple[str, list[str]]]) -> list[tuple[str, list[str]]]:
     """The speaker and the role: the first two, unless a header says otherwise."""
-    if not rows or (role := find_column(rows[0][1], "role", None)) is None:
+    headers = (
+        n
+        for n, (_, row) in enumerate(rows[:TITLE_ROWS])
+        if find_column(row, "role", None) is not None
+    )
+    if (top := next(headers, None)) is None:
         return rows
-    speaker = find_column(rows[0][1], "speaker", None)
-    places = [int(role == 0) if speaker is None else speaker, role]
-    return [(where, [row[n] for n in places if n < len(row)]) for where, row in rows[1:]]
+    speaker, role = (find_column(rows[top][1], name, None) for name in ("speaker", "role"))
+    places = [int(role == 0) if speaker is None else speaker, role or 0]
+    return [(where, [row[n] for n in places if n < len(row)]) for where, row in rows[top + 1 :]]
 
 
 def with_roles(dialogues: Iterable[Dialogue], roles: Mapping[str, Label]) -> Iterator[Dialogue]:

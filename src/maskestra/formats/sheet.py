@@ -28,10 +28,11 @@ def write_xlsx(dialogues: Iterable[Dialogue], file: BinaryIO) -> None:
     from xlsxwriter.exceptions import FileCreateError
 
     try:
-        with Workbook(file, {"constant_memory": True}) as book:
+        with Workbook(packed := io.BytesIO(), {"constant_memory": True}) as book:
             _fill(book, dialogues)
     except FileCreateError as error:
         raise error.args[0] from None  # the OSError that it wraps
+    file.write(packed.getbuffer())
 
 
 def _fill(book: Any, dialogues: Iterable[Dialogue]) -> None:
