@@ -24,7 +24,7 @@ def roles_in(given: Roles, encoding: str) -> tuple[tuple[str, Label], ...]:
     if given is None:
         return ()
     if isinstance(given, Mapping):
-        rows: Iterable[tuple[str, list[object]]] = [("roles", [*pair]) for pair in given.items()]
+        rows: Iterable[tuple[str, list[Any]]] = [("roles", [*pair]) for pair in given.items()]
     else:
         rows = _rows(Path(given).expanduser(), encoding)
     roles: dict[str, Label] = {}
