@@ -22,6 +22,7 @@ from maskestra.encoders import BiLSTM, Encoder, RoleAware
 from maskestra.heads import LinkHead, SummaryHead, TagHead
 from maskestra.layers.crf import CRF
 from maskestra.layers.dropout import Dropout
+from maskestra.layers.linear import Linear
 from maskestra.layers.rnn import RNN
 from maskestra.model.hardware import has_bf16
 from maskestra.model.predictor import Predictor
@@ -55,7 +56,7 @@ def dialogues_of(source, utterances):
 
 
 def the_usual_way(form):
-    """Put torch's own recurrent layers and dropout in place of ours, in this process."""
+    """Put torch's own layers in place of ours, in this process."""
 
     def forward(self, inputs, sequences, rows=None):
         rows = torch.arange(len(inputs)) if rows is None else rows
@@ -65,7 +66,7 @@ def the_usual_way(form):
             self.cell(sequences.pad(inputs[rows]).transpose(0, 1))[0].transpose(0, 1)
         )
 
-    RNN.forward, Dropout.forward = forward, nn.Dropout.forward
+    RNN.forward, Dropout.forward, Linear.forward = forward, nn.Dropout.forward, nn.Linear.forward
 
 
 def training(name, form, tokens) -> Job:

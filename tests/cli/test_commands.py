@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 from planted import metrics_of
 
 from maskestra import InputError, cli, configs
@@ -95,3 +96,19 @@ def test_a_model_that_finds_none_of_its_roles_names_the_option(tagger, tmp_path,
     run(capsys, "predict", tagger / "model", tmp_path / "a.txt")
     assert "relies on roles (agent, customer)" in caplog.text
     assert "--roles FILE" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("flags", "sizes"),
+    [
+        ("--config=badene/gold", (100, 300)),
+        ("--config=tag --model.encoder=BiLSTM --model.encoder.hidden=8", (100, 8)),
+        ("--config=badene/gold --model.encoder=HBLSTMCRF", (300, 256)),
+        ("--config=badene/gold --model.init_from=any", (300, 256)),
+    ],
+)
+def test_each_encoder_has_its_own_default_sizes(capsys, flags, sizes):
+    with pytest.raises(SystemExit):
+        cli.run(["fit", *flags.split(), "--print_config"])
+    settings = yaml.safe_load(capsys.readouterr().out)["model"]["encoder"]["init_args"]
+    assert (settings["embedding"], settings["hidden"]) == sizes

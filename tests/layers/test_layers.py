@@ -8,7 +8,7 @@ from torch.testing import assert_close
 from maskestra.data.ragged import Ragged
 from maskestra.layers.attention import attend
 from maskestra.layers.dropout import Dropout
-from maskestra.layers.linear import Linear
+from maskestra.layers.linear import Linear, add_products, linear
 from maskestra.layers.pooling import AttentionPooling
 from maskestra.layers.rnn import GRU, LSTM, last_states
 from maskestra.model.hardware import has_bf16
@@ -96,3 +96,16 @@ def test_dropout_drops_its_share_and_keeps_the_mean(dtype):
     assert (dropped == 0).float().mean() == pytest.approx(0.3, abs=0.005)
     assert dropped.mean() == pytest.approx(1, abs=0.01)
     assert Dropout(0.3).eval()(ones).equal(ones)
+
+
+@pytest.mark.parametrize("rows", [1, 37, 300])
+def test_large_products_without_a_gradient_equal_torchs_own(rows):
+    torch.manual_seed(0)
+    inputs, weights = torch.randn(2, 96, rows).mT, torch.randn(2, 96, 200)
+    bias, sums = torch.randn(200), torch.zeros(2, (rows + 1) // 2, 200)
+    with torch.no_grad():
+        found = linear(inputs[0], weights[0].T, bias)
+        add_products(sums, inputs, weights)
+    expected = (inputs.double() @ weights.double()).float()
+    torch.testing.assert_close(found, expected[0] + bias, rtol=1e-4, atol=1e-4)
+    torch.testing.assert_close(sums, expected[:, : sums.shape[1]], rtol=1e-4, atol=1e-4)

@@ -12,7 +12,7 @@ from torch.nn.functional import embedding_bag
 
 from maskestra.data.ragged import Ragged, offsets
 from maskestra.layers.cells import Cell, by_step
-from maskestra.layers.linear import rounded
+from maskestra.layers.linear import add_products, rounded
 
 
 class Recurrence(torch.autograd.Function):
@@ -43,10 +43,10 @@ class Recurrence(torch.autograd.Function):
 
         cell, (sums,) = kind(steps, *buffers), by_step(steps, gates[..., :width])
         transposed = weight.mT.contiguous()
-        for t, running in enumerate(steps):
+        for t in range(len(steps)):
             if t:
                 previous = states[:, starts[t - 1] : starts[t - 1] + reach[t]]
-                sums[t].add_(torch.bmm(previous, transposed)[:, :running])
+                add_products(sums[t], previous, transposed)
             cell.forward(t)
 
         ctx.save_for_backward(weight, source, *buffers)
@@ -75,7 +75,7 @@ class Recurrence(torch.autograd.Function):
             cell.backward(t, d_state, *(d_gate[t] for d_gate in d_each))
             if t:
                 running, d_step = steps[t], d_sums[:, starts[t] : starts[t] + ctx.reach[t]]
-                d_state[t - 1][:, :running].add_(torch.bmm(d_step, weight)[:, :running])
+                add_products(d_state[t - 1][:, :running], d_step, weight)
                 state_before[t].copy_(cell.states[t - 1][:, :running])
 
         d_weight = torch.stack([d.T @ state for d, state in zip(d_sums, before, strict=True)])

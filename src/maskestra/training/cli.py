@@ -47,7 +47,8 @@ class MaskestraCLI(LightningCLI):
             seed_everything_default=0,
             parser_kwargs={"prog": "maskestra", **settings, self.command: settings},
             parser_class=_Parser,
-            args=args,
+            # As a parser's default, its sizes would pass on to whatever encoder is named later.
+            args=[self.command, f"--model.encoder={DEFAULT.__name__}", *args[1:]],
             auto_configure_optimizers=False,
             load_from_checkpoint_support=False,
         )
@@ -70,7 +71,6 @@ class MaskestraCLI(LightningCLI):
         add(
             "--checkpoint_minutes", type=float, default=5.0, help="Between checkpoints in an epoch."
         )
-        parser.set_defaults({"model.encoder": {"class_path": DEFAULT.__name__}})
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
         self.config = parser.parse_args(args)
