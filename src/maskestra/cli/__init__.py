@@ -1,6 +1,7 @@
 """The `maskestra` command. Each subcommand is one module, imported only when it runs."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -74,6 +75,8 @@ class _Once(logging.Filter):
 
 
 def main() -> None:
+    if sys.argv[1:2] != ["fit"]:
+        gc.set_threshold(50_000)  # dialogues are many small objects, which live long
     log, handler = logging.getLogger("maskestra"), logging.StreamHandler()
     handler.setFormatter(_Printable())
     handler.addFilter(_Once())

@@ -112,7 +112,9 @@ class MaskestraCLI(LightningCLI):
             print_data(data)
             size = sum(weight.numel() for weight in module.parameters())
             log.info(f"{size:,} weights, trained in {self.trainer.precision}.")
-            self.run.begin(self._parser("fit").dump(self.settings, skip_unset=False), ckpt_path)
+            settings = self.settings.clone()
+            settings.ckpt_path = None  # so that the saved config repeats the run
+            self.run.begin(self._parser("fit").dump(settings, skip_unset=False), ckpt_path)
 
         self.trainer.fit(module, datamodule=data, ckpt_path=ckpt_path, weights_only=True)
         self.trainer.strategy.barrier()
