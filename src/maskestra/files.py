@@ -19,9 +19,9 @@ def replacing(path: Path) -> Iterator[Path]:
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f"{PARTIAL}{digest(path.name)[:8]}-{uuid.uuid4().hex}")
-    scratch.mkdir()
     draft, old = scratch / "new", scratch / "old"
     try:
+        scratch.mkdir()
         yield draft
         for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
             with file.open("rb+") as written:  # a full disk may show only now
@@ -32,12 +32,13 @@ def replacing(path: Path) -> Iterator[Path]:
                 path.rename(old)
         draft.replace(path)
     except OSError as error:
-        error.filename = error.filename or str(path)
+        if error.errno and (error.filename is None or PARTIAL in str(error.filename)):
+            error.filename = str(path)  # not a scratch name, which means nothing to a user
         raise
     finally:
         if old.exists() and not path.exists():
             old.rename(path)
-        shutil.rmtree(scratch)
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def sweep(path: Path) -> None:
