@@ -36,7 +36,7 @@ class Recurrent(Encoder, abstract=True):
         super().__post_init__()
         for name, value in self.settings().items():
             self.require(name, type(value) is not int or value > 0 or name == "dropout", "positive")
-        self.require("dropout", 0 <= self.dropout < 1, "at least 0 and under 1")
+        self.require_share("dropout")
 
     @property
     def width(self) -> int:

@@ -56,7 +56,7 @@ class Transformer(Encoder):
 
     def build(self, schema: Schema, tokenizer: Tokenizer) -> None:
         super().build(schema, tokenizer)
-        self.require("dropout", 0 <= self.dropout < 1, "at least 0 and under 1")
+        self.require_share("dropout")
         model = backbone.make_model(self.checkpoint, self._settings(), self.learnt.get("tied"))
         # A saved model holds the checkpoint's decoder only if one of its heads wrote with it.
         self._lacks_decoder = not self.learnt.pop("decoder", "tied" not in self.learnt)

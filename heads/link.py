@@ -100,8 +100,7 @@ class LinkHead(Head):
     def task(self) -> Attach:
         for name in ("distance", "hidden"):
             self.require(name, getattr(self, name) > 0, "positive")
-        for name in ("dropout", "threshold"):
-            self.require(name, 0 <= getattr(self, name) < 1, "at least 0 and under 1")
+        self.require_share("dropout", "threshold")
         return Attach(self.targets, self.distance)
 
     def build(self, encoder: Encoder, schema: Schema) -> None:

@@ -63,7 +63,7 @@ class SummaryHead(WritingHead):
     def task(self) -> Task:
         for size in ("most_tokens", "beams"):
             self.require(size, getattr(self, size) > 0, "positive")
-        self.require("dropout", 0 <= self.dropout < 1, "at least 0 and under 1")
+        self.require_share("dropout")
         return Summarise(self.most_tokens)
 
     def build(self, encoder: Encoder, schema: Schema) -> None:

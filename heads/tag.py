@@ -87,7 +87,7 @@ class TagHead(Head):
 
     @property
     def task(self) -> Tag:
-        self.require("dropout", 0 <= self.dropout < 1, "at least 0 and under 1")
+        self.require_share("dropout")
         if self.level == "dialogue":
             self.require("roles", not self.roles, "empty for whole dialogues")
             self.require("field", self.field not in ("summary", "references", "links"), "your own")

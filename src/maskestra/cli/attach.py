@@ -7,6 +7,7 @@ from typing import Any
 from maskestra import terminal
 from maskestra.cli import streams
 from maskestra.dialogue import Dialogue
+from maskestra.formats.page import parents_of
 from maskestra.scoring.results import score
 
 log = logging.getLogger(__name__)
@@ -81,18 +82,16 @@ def _explained(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
 
 def _rows(dialogue: Dialogue) -> Iterator[list[Any]]:
     """Each utterance with its predicted links, and the gold ones that were missed."""
-    made = {(link.source, link.target): link for link in dialogue.predicted["links"]}
     pairs = {(pair["source"], pair["target"]): pair for pair in dialogue.predicted["candidates"]}
-    gold = {(link.source, link.target) for link in dialogue.links or ()}
-    parents: dict[int, list[list[Any]]] = {}
-    for ends in sorted(made.keys() | gold):
-        pair = pairs.get(ends, {})
-        verdict = "" if dialogue.links is None else "right" if ends in gold else "wrong"
-        verdict = verdict if ends in made else "missed"
-        chance = f"{pair['probability']:.2f}" if pair else "(no candidate)"
-        voters = (", ".join(pair.get(key, ())) for key in ("for", "against"))
-        parents.setdefault(ends[1], []).append([ends[0], f"{verdict} {chance}".strip(), *voters])
+    parents = parents_of(dialogue)
     for number, utterance in enumerate(dialogue.utterances):
-        first, *others = parents.get(number, [[""] * 4])
+        links = []
+        for link, kind in parents.get(number, ()):
+            pair = pairs.get((link.source, number), {})
+            verdict = "" if dialogue.links is None else kind
+            chance = f"{pair['probability']:.2f}" if pair else "(no candidate)"
+            voters = (", ".join(pair.get(key, ())) for key in ("for", "against"))
+            links.append([link.source, f"{verdict} {chance}".strip(), *voters])
+        first, *others = links or [[""] * 4]
         yield [f"{number} {utterance.speaker or ''}", utterance.text, *first]
         yield from (["", "", *other] for other in others)

@@ -36,7 +36,6 @@ _DETAIL |= {"compression_ratio", "no_speech_prob"}
 
 @dataclass
 class Cue:
-    line: int
     start: float
     end: float
     lines: list[str] = field(default_factory=list)
@@ -115,7 +114,7 @@ def _cues(path: Path, encoding: str, vtt: bool) -> tuple[list[Cue], list[str]]:
                 cues[-1].lines.pop()  # the next cue's number, without a blank line before it
             del block[-1:]  # its identifier
             close()
-            cues.append(Cue(number, seconds(*timing.groups()[:4]), seconds(*timing.groups()[4:])))
+            cues.append(Cue(seconds(*timing.groups()[:4]), seconds(*timing.groups()[4:])))
             in_cue = True
         elif in_cue and "-->" in line and _LIKE_TIMING.match(line[:99]):
             raise _no_timing(path, number)

@@ -122,10 +122,11 @@ class Attacher:
         return self.model
 
     def _fit(self, votes: Votes) -> LabelModel:
-        parameters = KINDS[self.kind](self._on_links(votes))
+        votes = self._on_links(votes)
+        parameters = KINDS[self.kind](votes)
         names = [rule.name for rule in self.rules]
         model = LabelModel(FORMAT, self.sets, names, self.distance, self.decoding, 1, parameters)
-        model.guess_threshold(self._on_links(votes))
+        model.guess_threshold(votes)
         self._tune(model, refit=True)
         return model
 
@@ -134,9 +135,10 @@ class Attacher:
         if self.dev:
             gold, links = gold_grid(self.dev, votes)
             self._table.judge(votes, gold, links)
+            votes = self._on_links(votes)
             if refit and isinstance(model.parameters, Rivals):
-                model.parameters = model.parameters.tuned(self._on_links(votes), gold)
-            model.tune_threshold(self._on_links(votes), gold, links)
+                model.parameters = model.parameters.tuned(votes, gold)
+            model.tune_threshold(votes, gold, links)
         if self.threshold is not None:
             model.threshold = self.threshold
 

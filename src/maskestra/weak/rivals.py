@@ -29,11 +29,9 @@ class Rivals(msgspec.Struct, tag="rivals", tag_field="kind"):
     @classmethod
     def fit(cls, votes: Votes) -> Rivals:
         """Expectation-maximisation, without gold links."""
-        cells, valid = (part[_sample(votes)] for part in (votes.cells, votes.valid))
-        given = votes.patterns[cells] * valid[:, :, None]
+        given, valid = _ballots(votes, _sample(votes))
         assumed = np.where((given == 1).any((0, 1)), ACCURACY, ACCURACY_AGAINST)
-        distances = -np.log(np.arange(1.0, cells.shape[1] + 1))
-        prior, left_open, chance = _opinions(given, valid, distances)
+        prior, left_open, chance = _opinions(given, valid)
         accuracies, heard = assumed, chance < 1
         weights, posterior = np.ones(len(assumed)), np.zeros(valid.shape)
         for number in range(ROUNDS):
@@ -47,7 +45,7 @@ class Rivals(msgspec.Struct, tag="rivals", tag_field="kind"):
             others = _softmax(scores[:, :, None] - evidence @ likeness.astype("f"))
             knew = _knew(accuracies, (others * left_open).sum(1), chance) * heard
             accuracies = (knew.sum(0) + CONVICTION * assumed) / (heard.sum(0) + CONVICTION)
-        return cls(accuracies.tolist(), weights.tolist(), distances.tolist())
+        return cls(accuracies.tolist(), weights.tolist(), _nearness(valid).tolist())
 
     def tuned(self, votes: Votes, gold: Array) -> Rivals:
         """With the weights and distances that best explain some gold links."""
@@ -55,9 +53,9 @@ class Rivals(msgspec.Struct, tag="rivals", tag_field="kind"):
 
         units = _sample(votes)
         units = units[gold[units].any(1)]
-        valid, truth = votes.valid[units], gold[units] / gold[units].sum(1, keepdims=True)
-        given = votes.patterns[votes.cells[units]] * valid[:, :, None]
-        _, left_open, chance = _opinions(given, valid, -np.log(np.arange(1.0, valid.shape[1] + 1)))
+        truth = gold[units] / gold[units].sum(1, keepdims=True)
+        given, valid = _ballots(votes, units)
+        _, left_open, chance = _opinions(given, valid)
         evidence = left_open * _evidence(np.array(self.accuracies), chance)[:, None]
         start, rules = np.array([*self.weights, *self.distances]), len(self.weights)
 
@@ -77,11 +75,8 @@ class Rivals(msgspec.Struct, tag="rivals", tag_field="kind"):
         accuracies, weights = np.array(self.accuracies), np.array(self.weights)
         children = np.flatnonzero(votes.valid[:, 0])
         for units in np.split(children, range(step, len(children), step)):
-            valid = votes.valid[units]
-            given = votes.patterns[votes.cells[units]] * valid[:, :, None]
-            _, left_open, chance = _opinions(
-                given, valid, -np.log(np.arange(1.0, valid.shape[1] + 1))
-            )
+            given, valid = _ballots(votes, units)
+            _, left_open, chance = _opinions(given, valid)
             evidence = np.einsum("udr,ur->ud", left_open, _evidence(accuracies, chance) * weights)
             first = _softmax(np.where(valid, evidence + self.distances, -np.inf))
 
@@ -113,10 +108,21 @@ def _sample(votes: Votes) -> Array:
     return units[np.linspace(0, len(units) - 1, min(len(units), _room(votes))).astype(int)]
 
 
-def _opinions(given: Array, valid: Array, distances: Array) -> tuple[Array, Array, Array]:
+def _ballots(votes: Votes, units: Array) -> tuple[Array, Array]:
+    """The votes on some units' candidates, (units, distance, rules), and which candidates exist."""
+    valid = votes.valid[units]
+    return votes.patterns[votes.cells[units]] * valid[:, :, None], valid
+
+
+def _nearness(valid: Array) -> Array:
+    """The log-odds of each distance that a guess follows."""
+    return -np.log(np.arange(1.0, valid.shape[1] + 1))
+
+
+def _opinions(given: Array, valid: Array) -> tuple[Array, Array, Array]:
     """From votes, (units, distance, rules): the log prior, which candidates each rule leaves open,
     and (units, rules) the chance that a guess is among them. That is 1 if it has no opinion."""
-    prior = np.where(valid, distances, -np.inf).astype("f")
+    prior = np.where(valid, _nearness(valid), -np.inf).astype("f")
     left_open = (given == (given == 1).any(1, keepdims=True)) & valid[:, :, None]
     opinion = left_open.any(1) & (left_open != valid[:, :, None]).any(1)
     left_open &= opinion[:, None]
