@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 DEMO := runs/demo
+NO_BF16 := ONEDNN_MAX_CPU_ISA=AVX2
 
 .PHONY: install demo test test-corpora test-install bench
 
@@ -40,5 +41,9 @@ test-install: install
 
 bench: install
 	$(BIN)/python benchmarks/pretraining_step.py
+	$(BIN)/python benchmarks/whole_fit.py
 	$(BIN)/python benchmarks/features.py
+	$(BIN)/python benchmarks/huggingface.py
 	$(BIN)/python benchmarks/commands.py
+	$(NO_BF16) $(BIN)/python benchmarks/pretraining_step.py sgd:train
+	$(NO_BF16) $(BIN)/python benchmarks/features.py HBLSTMCRF tag-auto --sizes 4096

@@ -1,4 +1,5 @@
-"""Time the commands from a cold start, and each format on an input and on a tenth of it."""
+"""Time the commands from a cold start and beside the Python calls, and each format on an input and
+on a tenth of it."""
 
 import json
 import subprocess
@@ -9,10 +10,10 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import pyarrow.parquet
-from features import dialogues_of
+from measures import dialogues_of, process, report, spread
+from scale import measure
 
 import maskestra
-from maskestra import terminal
 from maskestra.scoring.results import score
 
 COMMAND = [sys.executable, "-m", "maskestra"]
@@ -24,16 +25,12 @@ def seconds(work) -> float:
     return perf_counter() - began
 
 
-def shown(ratios: list[float]) -> str:
-    return f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-
-
 def cold_starts(folder: Path) -> list[list[str]]:
     def time(*command: str) -> float:
         return seconds(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True))
 
     maskestra.write(dialogues_of("stac:val", 20), folder / "short.csv")
-    brief = ["--data.train=mrda:val", "--model.heads.tag.field=act", "--trainer.max_steps=1"]
+    brief = ["--data.train=ami:val", "--model.heads.tag.field=act", "--trainer.max_steps=1"]
     time(*COMMAND, "fit", "--config=tag", *brief, "--out=run")
     rows = []
     for line in ("predict run/model short.csv", "attach short.csv", "convert short.csv", "--help"):
@@ -41,13 +38,15 @@ def cold_starts(folder: Path) -> list[list[str]]:
             (time(*COMMAND, *line.split()), time(sys.executable, "-c", "import torch"))
             for _ in range(5)
         ]
-        rows.append([line, f"{median(a for a, _ in times):.2f}", shown([a / b for a, b in times])])
+        rows.append(
+            [line, f"{median(a for a, _ in times):.2f}", spread((a / b for a, b in times), 2)]
+        )
     return rows
 
 
 def works(folder: Path, utterances: int) -> dict:
     """By name, what to time. Captions hold one dialogue, so theirs is all the utterances."""
-    said = [u for d in dialogues_of("mrda:train", utterances) for u in d.utterances][:utterances]
+    said = [u for d in dialogues_of("ami:train", utterances) for u in d.utterances][:utterances]
     rows = [
         {"call": n // 50, "speaker": u.speaker.upper(), "text": u.text} for n, u in enumerate(said)
     ]
@@ -84,27 +83,58 @@ def works(folder: Path, utterances: int) -> dict:
 
 
 def growth(folder: Path) -> list[list[str]]:
-    few, many = 7000, 70_000
+    few, many = 9000, 90_000
     small, large = (works(folder / str(size), size) for size in (few, many))
     rows = []
     for name in small:
         small[name]()  # for its imports
         times = [(seconds(large[name]) / many, seconds(small[name]) / few) for _ in range(3)]
         rows.append(
-            [name, f"{1 / median(a for a, _ in times):,.0f}", shown([a / b for a, b in times])]
+            [name, f"{1 / median(a for a, _ in times):,.0f}", spread((a / b for a, b in times), 2)]
         )
-    print(f"{many:,} utterances, and {few:,}")
+    return rows
+
+
+def through_python(line: str, folder: Path) -> list[float]:
+    """What a command does, through the Python calls of a process that has its imports."""
+    command, *_, source, _, out = line.split()
+    change = maskestra.attach if command == "attach" else iter
+    if command == "predict":
+        change = maskestra.load(folder / "run/model").predict
+
+    def work() -> None:
+        maskestra.write(change(maskestra.read(folder / source)), folder / out)
+
+    return [seconds(work) for _ in range(2)]
+
+
+def both_ways(folder: Path) -> list[list[str]]:
+    rows = []
+    for size in (1000, 30_000):
+        maskestra.write(dialogues_of("ami:train", size), folder / "in.csv")
+        for line in (
+            "predict run/model in.csv --out tags.jsonl",
+            "attach in.csv --out links.jsonl",
+            "convert in.csv --out out.jsonl",
+            "convert tags.jsonl --out tags.html",
+        ):
+            times, memories = zip(*(measure(folder, *line.split()) for _ in range(2)), strict=True)
+            with process() as side:
+                calls = side.submit(through_python, line, folder).result()
+            rows.append(
+                [line, f"{size:,}", spread(times, 2), spread(calls, 2), f"{max(memories):,.0f}"]
+            )
     return rows
 
 
 def main() -> None:
-    out = terminal.console(stderr=False)
-    with TemporaryDirectory() as folder:
-        out.print(
-            terminal.table(["command", "seconds", "to import torch"], cold_starts(Path(folder)))
-        )
-        columns = ["work", "utterances/s", "time an utterance, to the small input's"]
-        out.print(terminal.table(columns, growth(Path(folder))))
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        report("One short file", ["command", "seconds", "to import torch"], cold_starts(folder))
+        columns = ["command", "utterances", "seconds", "through Python", "MiB"]
+        report("Commands and calls", columns, both_ways(folder))
+        columns = ["work", "utterances/s", "time an utterance, to that on a tenth"]
+        report("90,000 utterances", columns, growth(folder))
 
 
 if __name__ == "__main__":

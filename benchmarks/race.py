@@ -1,66 +1,63 @@
 """Time our way beside its peers. Each has a process of its own, and they take turns."""
 
-import resource
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
-from multiprocessing import get_context
 from statistics import median
 from time import perf_counter
 
 import numpy as np
+from measures import peak_mib, process, times_faster
 
 from maskestra.model.hardware import keep_freed_memory
 
 Job = Callable[[int], object]  # does the work of a round, and returns what it came to
 Maker = Callable[[int], Job]  # from a size
 ROUNDS = 3
+WARM_UP = -1  # the number of the round that is not timed
 
 
 @dataclass(frozen=True)
 class Race:
     work: str
-    beside: str
     sizes: Sequence[int]
     ours: Maker
-    peers: Sequence[Maker]
+    peers: Sequence[Maker]  # these get our allocator setting
     agree: Callable[[object, object], bool] = np.array_equal  # is asked of the first peer
-    warm_rounds: int = 1
+    usual: Maker | None = None  # the baseline as it is usually run, if that is not among them
 
 
 _jobs: list[Job] = []
 
 
-def _prepare(maker: Maker, size: int, warm_rounds: int) -> None:
-    keep_freed_memory()  # for the peers too
+def _prepare(maker: Maker, size: int, keeps_memory: bool) -> None:
+    if keeps_memory:
+        keep_freed_memory()
     _jobs.append(maker(size))
-    for number in range(warm_rounds):
-        _jobs[0](ROUNDS + number)
+    _jobs[0](WARM_UP)
 
 
 def _round(number: int) -> tuple[float, object, float]:
     began = perf_counter()
     result = _jobs[0](number)
-    seconds = perf_counter() - began
-    return seconds, result, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return perf_counter() - began, result, peak_mib()
 
 
 def run(race: Race, size: int) -> list[str]:
-    """Our seconds a round, the ratio to the fastest peer with its range, and both peak memories."""
+    """Our seconds a round, the ratios to the usual way and to the fastest peer, and memories."""
     with ExitStack() as stack:
-        processes = []
-        for maker in (race.ours, *race.peers):
-            processes.append(stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))))
-            processes[-1].submit(_prepare, maker, size, race.warm_rounds).result()
-        rounds = [[p.submit(_round, n).result() for p in processes] for n in range(ROUNDS)]
-    ours, *peers = zip(*rounds, strict=True)
-    if not race.agree(ours[0][1], peers[0][0][1]):
+        sides = []
+        for maker in filter(None, (race.ours, *race.peers, race.usual)):
+            sides.append(stack.enter_context(process()))
+            sides[-1].submit(_prepare, maker, size, maker is not race.usual).result()
+        rounds = [[side.submit(_round, n).result() for side in sides] for n in range(ROUNDS)]
+    if not race.agree(rounds[0][0][1], rounds[0][1][1]):
         raise SystemExit(f"{race.work}: ours and its peer compute different things.")
-    fastest = min(peers, key=lambda own: median(seconds for seconds, _, _ in own))
-    ratios = [theirs[0] / mine[0] for mine, theirs in zip(ours, fastest, strict=True)]
+    ours, *peers = ([seconds for seconds, _, _ in own] for own in zip(*rounds, strict=True))
+    fastest = 1 + peers.index(min(peers, key=median))
     return [
-        f"{median(seconds for seconds, _, _ in ours):.3g}",
-        f"{median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f})",
-        f"{ours[-1][2]:,.0f}, {fastest[-1][2]:,.0f}",
+        f"{median(ours):.3g}",
+        times_faster(ours, peers[-1:]) if race.usual else "",
+        times_faster(ours, peers),
+        f"{rounds[-1][0][2]:,.0f}, {rounds[-1][fastest][2]:,.0f}",
     ]

@@ -8,8 +8,9 @@ from torch.testing import assert_close
 from maskestra.data.ragged import Ragged
 from maskestra.layers.attention import attend
 from maskestra.layers.dropout import Dropout
-from maskestra.layers.linear import Linear, add_products, linear
-from maskestra.layers.pooling import AttentionPooling
+from maskestra.layers.linear import Linear
+from maskestra.layers.pooling import AttentionPooling, pool
+from maskestra.layers.products import Multiplier, linear
 from maskestra.layers.rnn import GRU, LSTM, last_states
 from maskestra.model.hardware import has_bf16
 
@@ -98,14 +99,41 @@ def test_dropout_drops_its_share_and_keeps_the_mean(dtype):
     assert Dropout(0.3).eval()(ones).equal(ones)
 
 
+@pytest.mark.parametrize("rows", [1, 37, 300, 2100])
+@pytest.mark.parametrize("shape", [(96, 200), (200, 96)])
+def test_large_products_and_their_gradients_equal_torchs_own(rows, shape):
+    leaves = [torch.randn(shape[1], rows).T, torch.randn(shape), torch.randn(shape[0])]
+    leaves = [leaf.requires_grad_() for leaf in leaves]
+    exact = nn.functional.linear(*(leaf.double() for leaf in leaves))
+    assert_close(
+        with_gradients(linear(*leaves).mul_(2), leaves),
+        with_gradients(exact * 2, leaves),
+        rtol=1e-4,
+        atol=1e-3,
+    )
+
+
 @pytest.mark.parametrize("rows", [1, 37, 300])
-def test_large_products_without_a_gradient_equal_torchs_own(rows):
-    torch.manual_seed(0)
+def test_a_multiplier_adds_its_products_to_the_rows_that_are_wanted(rows):
     inputs, weights = torch.randn(2, 96, rows).mT, torch.randn(2, 96, 200)
-    bias, sums = torch.randn(200), torch.zeros(2, (rows + 1) // 2, 200)
+    Multiplier(weights).add_to(sums := torch.ones(2, (rows + 1) // 2, 200), inputs)
+    expected = (inputs.double() @ weights.double()).float()[:, : sums.shape[1]]
+    assert_close(sums, expected + 1, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("lengths", LENGTHS, ids=len)
+def test_the_maximum_of_each_sequence_shares_its_gradient_between_ties(lengths):
+    rows = torch.randint(-3, 0, [sum(lengths), 5]).float().requires_grad_()
+    alone = torch.stack([part.amax(0) for part in rows.split(lengths)])
+    found = pool(rows, Ragged(lengths), "max")
+    assert_close(with_gradients(found, [rows]), with_gradients(alone, [rows]))
+
+
+@pytest.mark.parametrize("kind", [LSTM, GRU])
+def test_sequences_that_recur_get_the_states_that_they_have_alone(kind):
+    texts = [[0, 1], [0], [1, 0], [0, 1], [0, 1, 1], [0], [2], [0, 1]]
+    layer, words = kind(4, 3), torch.randn(3, 4)
     with torch.no_grad():
-        found = linear(inputs[0], weights[0].T, bias)
-        add_products(sums, inputs, weights)
-    expected = (inputs.double() @ weights.double()).float()
-    torch.testing.assert_close(found, expected[0] + bias, rtol=1e-4, atol=1e-4)
-    torch.testing.assert_close(sums, expected[:, : sums.shape[1]], rtol=1e-4, atol=1e-4)
+        rows = torch.tensor([word for text in texts for word in text])
+        found = layer(words, Ragged([*map(len, texts)]), rows)
+        assert_close(found, torch.cat([layer.cell(words[text])[0] for text in texts]))

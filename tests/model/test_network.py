@@ -4,7 +4,7 @@ from planted import batch_of, hearings, masked_of, network_for
 from torch.testing import assert_close
 from usual import Padded, Usual
 
-from maskestra.heads import RoleHead, SentenceHead, TagHead, WordHead
+from maskestra.heads import ReferenceHead, RoleHead, SentenceHead, TagHead, WordHead
 
 DIALOGUES = hearings()
 
@@ -49,9 +49,13 @@ def test_the_fast_path_equals_running_each_utterance_alone():
     )
 
 
-def test_the_benchmarks_baseline_computes_the_same_loss_and_gradient():
+@pytest.mark.parametrize("cites", [False, True])
+def test_the_benchmarks_baseline_computes_the_same_loss_and_gradient(cites):
     heads = {"word": WordHead(), "role": RoleHead(), "sentence": SentenceHead()}
-    network = network_for(DIALOGUES, heads, references=[])
+    if cites:
+        network = network_for(DIALOGUES, heads | {"reference": ReferenceHead()}, window=8)
+    else:
+        network = network_for(DIALOGUES, heads, references=[])
     batch, tokenizer = batch_of(network, DIALOGUES), network.recipe.tokenizer
     usual = Usual(network, packed=True).eval()
     ours = sum(loss.total / loss.count for loss in network(batch).values())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,18 @@ class Ragged:
         """The rows of some sequences, and how those rows divide."""
         lengths = self.lengths[sequences]
         return self.tensor(ranges(self.offsets[sequences], lengths)), Ragged(lengths, self.device)
+
+    def ends(self, rows: Tensor) -> tuple[Tensor, ...]:
+        """Each sequence's first row, and its last."""
+        places = np.concatenate([self.offsets[:-1], self.offsets[1:] - 1])
+        return rows.index_select(0, self.tensor(places)).chunk(2)
+
+    def distinct(self, values: Array) -> tuple[Array, Array]:
+        """The first sequence with each run of values, and every sequence's index among those."""
+        data, bounds = values.tobytes(), (self.offsets * values.itemsize).tolist()
+        first: dict[bytes, int] = {}
+        firsts = [first.setdefault(data[a:b], n) for n, (a, b) in enumerate(pairwise(bounds))]
+        return np.unique(firsts, return_inverse=True)
 
     @cached_property
     def owner(self) -> Tensor:

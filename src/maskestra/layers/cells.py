@@ -11,6 +11,13 @@ sigmoid_backward = torch.ops.aten.sigmoid_backward.grad_input
 tanh_backward = torch.ops.aten.tanh_backward.grad_input
 
 
+def tanh(values: Tensor, out: Tensor) -> Tensor:
+    """In fp32 through the sigmoid, which on AMD's CPUs is four times as fast as MKL's tanh."""
+    if values.dtype != torch.float32:
+        return torch.tanh(values, out=out)
+    return torch.mul(values, 2, out=out).sigmoid_().mul_(2).sub_(1)
+
+
 def by_step(steps: list[int], *buffers: Tensor) -> list[tuple[Tensor, ...]]:
     return [buffer[:, : sum(steps)].split_with_sizes(steps, 1) for buffer in buffers]
 
@@ -39,10 +46,10 @@ class LSTMCell(Cell):
     def forward(self, t: int) -> None:
         (i, f, g, o), (c, tanh_c) = self.gates, self.spare
         self.first_two[t].sigmoid_()
-        torch.mul(i[t], g[t].tanh_(), out=c[t])
+        torch.mul(i[t], tanh(g[t], g[t]), out=c[t])
         if t:
             c[t].addcmul_(f[t], c[t - 1][:, : self.steps[t]])
-        torch.mul(o[t].sigmoid_(), torch.tanh(c[t], out=tanh_c[t]), out=self.states[t])
+        torch.mul(o[t].sigmoid_(), tanh(c[t], tanh_c[t]), out=self.states[t])
 
     def backward(self, t: int, d_states: tuple[Tensor, ...], *d_gates: Tensor) -> None:
         (i, f, g, o), (c, tanh_c), (d_i, d_f, d_g, d_o) = self.gates, self.spare, d_gates
@@ -69,7 +76,7 @@ class GRUCell(Cell):
     def forward(self, t: int) -> None:
         r, z, from_state, n = self.gates
         self.first_two[t].sigmoid_()
-        n[t].addcmul_(r[t], from_state[t]).tanh_()
+        tanh(n[t].addcmul_(r[t], from_state[t]), n[t])
         torch.lerp(n[t], self._previous(t), z[t], out=self.states[t])
 
     def backward(self, t: int, d_states: tuple[Tensor, ...], *d_gates: Tensor) -> None:

@@ -27,6 +27,12 @@ class Source:
     utterances_by_text: Ragged
 
 
+def _scores(keys: Tensor, vector: Tensor) -> Tensor:
+    """tanh(keys) @ vector, up to a constant that the softmax ignores. A sigmoid is quicker."""
+    with torch.autocast(keys.device.type, enabled=False):
+        return (2 * keys).sigmoid() @ (2 * vector)
+
+
 class PointerDecoder(SeededDecoder):
     """Discourse-aware attention over words, with coverage, and a switch that copies from them."""
 
@@ -67,17 +73,23 @@ class PointerDecoder(SeededDecoder):
         for_words, for_utterances = queries.float().chunk(2, 1)
         word_vector, utterance_vector, coverage_vector = self.vectors
         rows, askers = source.utterances_by_text.select(texts)
-        keys = source.utterance_keys.index_select(0, rows) + for_utterances[askers.owner]
-        by_utterance = (keys.tanh() * utterance_vector).sum(1)
+        keys = source.utterance_keys.index_select(0, rows) + for_utterances.index_select(
+            0, askers.owner
+        )
+        by_utterance = _scores(keys, utterance_vector)
 
         words, owners = source.by_text.select(texts)
         covered = owners.unpad(coverage[:, : owners.longest])[:, None] * coverage_vector
-        keys = source.word_keys.index_select(0, words) + for_words[owners.owner] + covered
+        keys = (
+            source.word_keys.index_select(0, words)
+            + for_words.index_select(0, owners.owner)
+            + covered
+        )
         shift = askers.tensor(askers.offsets[:-1] - source.utterances_by_text.offsets[texts])
         # Adding the utterance's score before the softmax multiplies by its weight after it.
-        scores = (keys.tanh() * word_vector).sum(1) + by_utterance[
-            source.utterance_of[words] + shift[owners.owner]
-        ]
+        scores = _scores(keys, word_vector) + by_utterance.index_select(
+            0, source.utterance_of[words] + shift[owners.owner]
+        )
         weights = owners.pad(scores, -torch.inf).softmax(1)
         return nn.functional.pad(weights, (0, coverage.shape[1] - owners.longest))
 

@@ -1,5 +1,7 @@
 """One row for each sequence of rows."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag, layer_norm
@@ -9,8 +11,31 @@ from maskestra.data.ragged import Ragged
 from maskestra.layers.linear import Linear
 
 
+class _Peaks(torch.autograd.Function):
+    """On a CPU a bag's maximum takes thirty times as long as a scatter's, whose gradient is slow.
+    Rows that tie share the gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, sequences: Ragged) -> Tensor:
+        peaks = rows.new_zeros(len(sequences), rows.shape[1])
+        owners = sequences.owner[:, None].expand_as(rows)
+        peaks.scatter_reduce_(0, owners, rows, "amax", include_self=False)
+        ctx.save_for_backward(rows, peaks)
+        ctx.sequences = sequences
+        return peaks
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, None]:
+        (rows, peaks), owner = ctx.saved_tensors, ctx.sequences.owner
+        is_peak = peaks.index_select(0, owner).eq_(rows)
+        shares = grads[0] / pool(is_peak, ctx.sequences, "sum")
+        return is_peak.mul_(shares.index_select(0, owner)), None
+
+
 def pool(rows: Tensor, sequences: Ragged, mode: str) -> Tensor:
     """Each sequence's sum, mean or max."""
+    if mode == "max" and rows.is_cpu:
+        return _Peaks.apply(rows, sequences)
     members = torch.arange(len(rows), device=rows.device)
     return embedding_bag(members, rows, sequences.tensor(sequences.offsets[:-1]), mode=mode)
 
@@ -20,11 +45,7 @@ def landmarks(rows: Tensor, sequences: Ragged) -> list[Tensor]:
 
     Nothing here is learnt, so pretraining cannot turn it towards the topic as it does attention.
     """
-    ends = sequences.offsets[:-1], sequences.offsets[1:] - 1
-    states = [
-        *(rows.index_select(0, sequences.tensor(end)) for end in ends),
-        pool(rows, sequences, "max"),
-    ]
+    states = [*sequences.ends(rows), pool(rows, sequences, "max")]
     return [layer_norm(state, state.shape[1:]) for state in states]
 
 

@@ -12,7 +12,7 @@ from torch.nn.functional import embedding_bag
 
 from maskestra.data.ragged import Ragged, offsets
 from maskestra.layers.cells import Cell, by_step
-from maskestra.layers.linear import add_products, rounded
+from maskestra.layers.products import Multiplier, outer_sum, rounded
 
 
 class Recurrence(torch.autograd.Function):
@@ -42,11 +42,11 @@ class Recurrence(torch.autograd.Function):
         buffers = gates, states, torch.empty_like(states), torch.empty_like(states)
 
         cell, (sums,) = kind(steps, *buffers), by_step(steps, gates[..., :width])
-        transposed = weight.mT.contiguous()
+        recurrent = Multiplier(weight.mT)
         for t in range(len(steps)):
             if t:
                 previous = states[:, starts[t - 1] : starts[t - 1] + reach[t]]
-                add_products(sums[t], previous, transposed)
+                recurrent.add_to(sums[t], previous)
             cell.forward(t)
 
         ctx.save_for_backward(weight, source, *buffers)
@@ -69,16 +69,16 @@ class Recurrence(torch.autograd.Function):
         before = torch.empty_like(states)  # the state that each row's gates were computed from
         before[:, : steps[0]] = before[:, total:] = 0
 
-        cell = ctx.kind(steps, gates, states, *spare)
+        cell, recurrent = ctx.kind(steps, gates, states, *spare), Multiplier(weight)
         d_state, state_before, *d_each = by_step(steps, d_states, before, *d_gates.chunk(4, 2))
         for t in reversed(range(len(steps))):
             cell.backward(t, d_state, *(d_gate[t] for d_gate in d_each))
             if t:
                 running, d_step = steps[t], d_sums[:, starts[t] : starts[t] + ctx.reach[t]]
-                add_products(d_state[t - 1][:, :running], d_step, weight)
+                recurrent.add_to(d_state[t - 1][:, :running], d_step)
                 state_before[t].copy_(cell.states[t - 1][:, :running])
 
-        d_weight = torch.stack([d.T @ state for d, state in zip(d_sums, before, strict=True)])
+        d_weight = torch.stack([*map(outer_sum, d_sums, before)])
         # A bag sums in fp32, where `index_add_` would lose a frequent word's gradient in bf16.
         counts = source.flatten().bincount(minlength=ctx.inputs * directions)
         members, firsts = source.flatten().argsort(stable=True), counts.cumsum(0) - counts

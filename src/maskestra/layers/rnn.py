@@ -8,7 +8,7 @@ from torch.nn.utils.rnn import PackedSequence
 
 from maskestra.data.ragged import Ragged
 from maskestra.layers.cells import Cell, GRUCell, LSTMCell
-from maskestra.layers.linear import linear
+from maskestra.layers.products import linear
 from maskestra.layers.recurrence import Recurrence
 
 
@@ -32,7 +32,8 @@ class RNN(nn.Module):
     def forward(self, inputs: Tensor, sequences: Ragged, rows: Tensor | None = None) -> Tensor:
         """The state at each position, (positions, directions * hidden).
 
-        Position k reads `inputs[rows[k]]`, so an input that recurs is projected only once.
+        Position k reads `inputs[rows[k]]`, so an input that recurs is projected only once. Without
+        a gradient, a whole sequence that recurs is read only once.
         """
         if rows is None:
             rows = torch.arange(len(inputs), device=inputs.device)
@@ -40,7 +41,14 @@ class RNN(nn.Module):
             return self.packed(inputs, sequences, rows)
         table = self._table(inputs)
         weight = torch.stack([weight.to(table.dtype) for weight in self._each("weight_hh")])
-        return Recurrence.apply(table, weight, rows, sequences, self.kind)
+        if torch.is_grad_enabled():  # shuffled windows share too little to pay for the search
+            return Recurrence.apply(table, weight, rows, sequences, self.kind)
+        distinct, copy_of = sequences.distinct(rows.numpy())
+        own, shorter = sequences.select(distinct)
+        states = Recurrence.apply(table, weight, rows[own], shorter, self.kind)
+        return (
+            states if len(own) == len(rows) else states.index_select(0, shorter.select(copy_of)[0])
+        )
 
     def packed(self, inputs: Tensor, sequences: Ragged, rows: Tensor) -> Tensor:
         """The same through torch's layer, which on a GPU has a fused kernel for packed input."""
@@ -88,6 +96,5 @@ class GRU(RNN):
 
 def last_states(states: Tensor, sequences: Ragged) -> Tensor:
     """Of a bidirectional layer: each direction's state once it has read the whole sequence."""
-    forwards, backwards = states.chunk(2, 1)
-    starts, ends = sequences.tensor(sequences.offsets[:-1]), sequences.tensor(sequences.offsets[1:])
-    return torch.cat([forwards.index_select(0, ends - 1), backwards.index_select(0, starts)], 1)
+    first, last = sequences.ends(states)
+    return torch.cat([last.chunk(2, 1)[0], first.chunk(2, 1)[1]], 1)

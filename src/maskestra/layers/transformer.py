@@ -4,7 +4,8 @@ from torch import Tensor, nn
 from maskestra.data.ragged import Ragged
 from maskestra.layers.attention import attend
 from maskestra.layers.dropout import Dropout
-from maskestra.layers.linear import Linear, linear
+from maskestra.layers.linear import Linear
+from maskestra.layers.products import linear
 
 
 class TransformerBlock(nn.Module):

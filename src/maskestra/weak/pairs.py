@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from operator import attrgetter
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
@@ -15,6 +16,20 @@ from maskestra.errors import InputError
 T = TypeVar("T")
 _WORD = re.compile(r"\w+")
 _APOSTROPHE = re.compile(r" ?(?:(n)['’](t)|['’](s|m|d|ll|re|ve))\b")
+
+
+def _keys(value: Any) -> tuple[str, ...] | None:
+    """A field's labels in lower case, or None if it is unlabelled."""
+    if value is None:
+        return None
+    return (_remembered_keys if type(value) is str else _label_keys)(value)
+
+
+def _label_keys(value: Any) -> tuple[str, ...] | None:
+    return None if (labels := labels_in(value)) is None else tuple(map(label_key, labels))
+
+
+_remembered_keys = lru_cache(1024)(_label_keys)
 
 
 class Made(NamedTuple):
@@ -39,14 +54,16 @@ class Unit(Mapping[str, Any]):
         self.dialogue = dialogue  # all the units, in order
         self.text = unicodedata.normalize("NFC", utterance.text).strip()
         self.event = utterance.event
-        names = labels_in(utterance.speaker) or labels_in(utterance.role)
-        self.speaker = label_key(names[0]) if names else None  # in lower case
+        self.speaker = next(iter(_keys(utterance.speaker) or _keys(utterance.role) or ()), None)
         # In lower case, and "don't" or "do n't" as "dont", since chat seldom has apostrophes.
-        self.words: list[str] = _WORD.findall(_APOSTROPHE.sub(r"\1\2\3", self.text.lower()))
-        acts = labels_in(utterance.get(act_field))
+        lower = self.text.lower()
+        if "'" in lower or "’" in lower:
+            lower = _APOSTROPHE.sub(r"\1\2\3", lower)
+        self.words: list[str] = _WORD.findall(lower)
+        acts = _keys(utterance.get(act_field))
         if acts is None and isinstance(guess := utterance.predicted.get(act_field), dict):
-            acts = labels_in(guess.get("value"))
-        self.acts = frozenset(map(label_key, acts or ()))  # gold, else predicted; in lower case
+            acts = _keys(guess.get("value"))
+        self.acts = frozenset(acts or ())  # gold, else predicted
         self.parents: list[Made] = []  # so far
         self.children: list[Made] = []
 
@@ -92,7 +109,7 @@ class _Trait:
     def __get__(self, unit: Unit | None, _: object = None) -> Any:
         if unit is None:
             return self
-        answer = vars(unit)[self.name] = self.function(unit)
+        setattr(unit, self.name, answer := self.function(unit))
         return answer
 
 

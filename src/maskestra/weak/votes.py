@@ -51,9 +51,10 @@ def cast(
     pair show once every rule has seen it, so the order of the rules makes no difference."""
     silent = bytes(len(rules))
     patterns, cells, sizes = {silent: 0}, array("i"), []
+    takers = [_takers(rules, event) for event in (False, True)]
     for dialogue in dialogues:
         sizes.append(len(dialogue.utterances))
-        for row in _rows(rules, dialogue, distance, act_field):
+        for row in _rows(rules, takers, dialogue, distance, act_field):
             cells.extend([patterns.setdefault(votes, len(patterns)) for votes in row])
             cells.extend([0] * (distance - len(row)))
     return Votes(
@@ -63,20 +64,27 @@ def cast(
     )
 
 
+def _takers(rules: Sequence[Rule], event: bool) -> list[tuple[int, Rule, list[bool]]]:
+    """The rules for a target of this kind: each one's number, and the kinds of source it takes."""
+    kinds = ([ENDS[rule.ends]] if rule.ends else ENDS.values() for rule in rules)
+    return [
+        (number, rule, sources)
+        for number, (rule, own) in enumerate(zip(rules, kinds, strict=True))
+        if (sources := [source for source, target in own if target == event])
+    ]
+
+
 def _rows(
-    rules: Sequence[Rule], dialogue: Dialogue, distance: int, act_field: str
+    rules: Sequence[Rule], takers: list[Any], dialogue: Dialogue, distance: int, act_field: str
 ) -> Iterable[list[bytes]]:
     units, fields = units_of(dialogue, act_field)
-    kinds = [ENDS[rule.ends] if rule.ends else (None, None) for rule in rules]
     rule, target = rules[0], None
     try:
         for target in units:
             asked: tuple[list[Any], list[Any]] = [], []  # by whether the source is an event
-            for number, (rule, (source_kind, target_kind)) in enumerate(
-                zip(rules, kinds, strict=True)
-            ):
-                if target_kind in (None, target.event) and (not rule.target or rule.target(target)):
-                    for kind in (False, True) if source_kind is None else (source_kind,):
+            for number, rule, sources in takers[target.event]:
+                if rule.target is None or rule.target(target):
+                    for kind in sources:
                         asked[kind].append((number, rule))
             row = []
             for source in reversed(units[max(target.index - distance, 0) : target.index]):
@@ -85,19 +93,19 @@ def _rows(
                     if rule.source and not rule.source(source):
                         continue
                     vote = rule.function(pair)
-                    if vote is None or vote is ABSTAIN:
+                    if vote is ABSTAIN or vote is None:
                         continue
-                    if vote is False or vote is NOT_ATTACHED or not _attaches(vote):
+                    if vote is NOT_ATTACHED or vote is False or not _attaches(vote):
                         votes[number] = 255  # -1 as a byte
                     else:
                         votes[number] = 1
                         made.append((number, rule))
-                for entry in made:
-                    link = Made(source, target, entry[1].relation, entry[1].name)
+                for number, rule in made:
+                    link = Made(source, target, rule.relation, rule.name)
                     source.children.append(link)
                     target.parents.append(link)
-                    for own in asked if entry[1].nearest else ():
-                        own[:] = [other for other in own if other[0] != entry[0]]
+                    for own in asked if rule.nearest else ():
+                        own[:] = [other for other in own if other[0] != number]
                 row.append(bytes(votes))
             yield row
     except Exception as error:

@@ -30,6 +30,7 @@ from maskestra.weak.sets.turns import (
     replies_to,
     responds,
     resumes,
+    speaks_again,
     turn,
 )
 
@@ -240,10 +241,7 @@ def already_passed_over(pair: Pair) -> Vote:
 @rule(ends="LL", target=in_messages)
 def not_their_last_word(pair: Pair) -> Vote:
     """A message responds to someone else's latest."""
-    speaker = pair.source.speaker
-    return refuse_if(
-        pair.same_speaker or (speaker and any(u.speaker == speaker for u in pair.between))
-    )
+    return refuse_if(pair.same_speaker or speaks_again(pair.source) < pair.target.index)
 
 
 @rule(

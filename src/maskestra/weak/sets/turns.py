@@ -1,7 +1,8 @@
 """Where a unit stands among the turns around it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import takewhile
+from math import inf
 
 from maskestra.dialogue import label_key, labels_in
 from maskestra.weak.pairs import Pair, Unit, trait
@@ -39,34 +40,56 @@ def is_turn(unit: Unit) -> bool:
     return not unit.event or unit.speaker in participants(unit.dialogue[0])
 
 
-def earlier(unit: Unit) -> Iterator[Unit]:
+@trait
+def earlier(unit: Unit) -> list[Unit]:
     """The turns shortly before it, nearest first."""
-    return filter(is_turn, reversed(unit.dialogue[max(unit.index - NEAR, 0) : unit.index]))
+    return [*filter(is_turn, reversed(unit.dialogue[max(unit.index - NEAR, 0) : unit.index]))]
 
 
 @trait
 def previous(unit: Unit) -> Unit | None:
-    return next(earlier(unit), None)
+    return next(iter(earlier(unit)), None)
 
 
 @trait
 def last_own(unit: Unit) -> Unit | None:
     """What its speaker last said before it."""
-    own = (other for other in earlier(unit) if other.speaker == unit.speaker)
-    return next(own, None) if unit.speaker else None
+    for other in earlier(unit) if unit.speaker else ():
+        if other.speaker == unit.speaker:
+            return other
+    return None
+
+
+@trait
+def speaks_again(unit: Unit) -> float:
+    """The index of its speaker's next unit, or infinity."""
+    return next_units(unit.dialogue[0])[unit.index] if unit.speaker else inf
+
+
+@trait
+def next_units(first: Unit) -> list[float]:
+    following = [inf] * len(first.dialogue)
+    latest: dict[str | None, int] = {}
+    for unit in first.dialogue:
+        if unit.speaker in latest:
+            following[latest[unit.speaker]] = unit.index
+        latest[unit.speaker] = unit.index
+    return following
 
 
 @trait
 def unheard(unit: Unit) -> list[Unit]:
     """What others have said since its speaker last spoke, nearest first."""
-    own = last_own(unit)
-    return list(takewhile(lambda other: other is not own, earlier(unit)))
+    own, before = last_own(unit), earlier(unit)
+    return before if own is None else before[: before.index(own)]
 
 
 @trait
 def turn(unit: Unit) -> list[Unit]:
     """Its speaker's unbroken run up to and with it, in order."""
-    run = takewhile(lambda other: unit.speaker and other.speaker == unit.speaker, earlier(unit))
+    if unheard(unit):
+        return [unit]
+    run = takewhile(lambda other: other.speaker == unit.speaker, earlier(unit))
     return [*reversed(list(run)), unit]
 
 
@@ -79,7 +102,7 @@ def in_messages(unit: Unit) -> bool:
     """Whether people post whole messages here, as in a help channel, without the fragments and
     backchannels of a conversation. A second message then responds as the first did."""
     lengths = [len(other.words) for other in around(unit)]
-    fragments = sum(length < 4 for length in lengths)
+    fragments = len([length for length in lengths if length < 4])
     return len(lengths) > 4 and 7 * fragments <= len(lengths) <= sum(lengths) / 7
 
 
