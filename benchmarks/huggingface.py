@@ -20,12 +20,12 @@ CONTEXT, BATCH = 2, 32  # utterances before a sample's own, and samples a step
 
 
 def samples_of(dialogues: Iterable[dict]) -> Iterator[dict[str, str]]:
-    """Each utterance after those before it, which say whether their speaker is its own."""
+    """Each utterance, and then those before it, which say whether their speaker is its own."""
     for said in (dialogue["utterances"] for dialogue in dialogues):
         for number, own in enumerate(said):
             before = said[max(number - CONTEXT, 0) : number]
             turns = (f"{'me' if u.speaker == own.speaker else 'you'} {u.text}" for u in before)
-            yield {"text": " ".join(turns), "text_pair": own.text}
+            yield {"text": own.text, "text_pair": " ".join(turns)}
 
 
 def trained(steps: int, rate: float, seed: int) -> tuple[float, float, float]:
@@ -41,8 +41,8 @@ def trained(steps: int, rate: float, seed: int) -> tuple[float, float, float]:
 
     def dataset(source: str) -> list[dict]:
         dialogues = list(maskestra.read(source))
-        before, own = zip(*(sample.values() for sample in samples_of(dialogues)), strict=True)
-        encoded = tokenizer(list(before), list(own), truncation=True, max_length=128)
+        own, before = zip(*(sample.values() for sample in samples_of(dialogues)), strict=True)
+        encoded = tokenizer(list(own), list(before), truncation=True, max_length=128)
         labels = [acts.setdefault(u["act"], len(acts)) for d in dialogues for u in d.utterances]
         columns = {**encoded, "labels": labels}
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
@@ -90,8 +90,8 @@ def step_clock(base: type):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, nargs="+", default=[150, 500], help="of the Trainer")
-    parser.add_argument("--rate", type=float, default=4e-4, help="of the Trainer")
+    parser.add_argument("--steps", type=int, nargs="+", default=[100, 400], help="of the Trainer")
+    parser.add_argument("--rate", type=float, default=1e-4, help="of the Trainer")
     parser.add_argument("--seeds", type=int, default=2)
     options = parser.parse_args()
     rows = []
@@ -103,7 +103,7 @@ def main() -> None:
         ours = timed_fit(
             *("--config=tag", "--model.encoder=Transformer", "--model.heads.tag.field=act"),
             *("--data.train=swda:train", "--data.val=swda:val", f"--seed_everything={seed}"),
-            *("--trainer.val_check_interval=20", "--trainer.max_epochs=2", "--patience=null"),
+            *("--trainer.val_check_interval=15", "--trainer.max_epochs=2", "--patience=null"),
             enough=max(accuracy for _, accuracy, _ in peers.values()),
         )
         for steps, (seconds, accuracy, mib) in peers.items():

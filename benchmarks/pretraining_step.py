@@ -52,7 +52,7 @@ class Stepper:
         if contender.form != "ours":  # as ours does by itself: it is slow on changing shapes
             torch.backends.cuda.enable_cudnn_sdp(False)
         torch.manual_seed(0)
-        data = DialogueData(source, role_field="speaker" if source.startswith("swda") else None)
+        data = DialogueData(source)
         heads = {
             "word": WordHead(),
             "role": RoleHead(),
@@ -100,7 +100,9 @@ def timed(steps: range) -> tuple[int, float]:
 
 def operations(steps: range, shared: bool) -> int:
     """Of the products on real rows: the network's own, or ours with recurring words `shared`."""
-    with torch.backends.mkldnn.flags(enabled=False), FlopCounterMode(display=False) as counter:
+    # The counter does not know oneDNN's operator.
+    plain = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)
+    with plain, FlopCounterMode(display=False) as counter:
         for batch in map(Stepper.current.batch, steps):
             inputs = batch.inputs if shared else token_by_token(batch.inputs)
             Stepper.current.loss(replace(batch, inputs=inputs)).backward()
@@ -158,7 +160,7 @@ def compare(source: str, options: argparse.Namespace) -> None:
 def main() -> None:
     shipped = yaml.safe_load(configs.find("pretrain").read_text())["data"]["batch_tokens"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", nargs="*", default=["sgd:train", "scotus:val", "swda:train"])
+    parser.add_argument("data", nargs="*", default=["sgd:train", "scotus:val"])
     parser.add_argument("--batch-tokens", type=int, default=shipped)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--steps", type=int, default=1, help="in each round")

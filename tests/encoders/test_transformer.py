@@ -26,6 +26,19 @@ def tagger_on(folder, **settings):
 
 @pytest.mark.parametrize("kind", SETTINGS)
 @torch.no_grad()
+def test_in_bf16_token_states_are_those_of_fp32_to_its_rounding(checkpoint, kind):
+    network = tagger_on(checkpoint(kind), passage_tokens=24)
+    for weight in network.encoder.backbone.parameters():
+        weight.normal_(std=0.2)  # as it starts, attention is even and adds little
+    inputs = batch_of(network, DIALOGUES).inputs
+    exact = network.encoder(inputs).tokens
+    with torch.autocast("cpu", torch.bfloat16):
+        found = network.encoder(inputs).tokens.float()
+    assert (found - exact).norm() < 0.02 * (exact - exact.mean(0)).norm()
+
+
+@pytest.mark.parametrize("kind", SETTINGS)
+@torch.no_grad()
 def test_token_states_are_the_checkpoints_own_for_each_passage_alone(checkpoint, kind):
     network = tagger_on(checkpoint(kind), passage_tokens=24)
     long = {"utterances": [{"text": "the loan " * 40, "label": "none"}, {"text": ""}]}

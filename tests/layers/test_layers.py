@@ -6,7 +6,7 @@ from torch import nn
 from torch.testing import assert_close
 
 from maskestra.data.ragged import Ragged
-from maskestra.layers.attention import attend
+from maskestra.layers.attention import attend, written_out
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.linear import Linear
 from maskestra.layers.pooling import AttentionPooling, pool
@@ -88,6 +88,13 @@ def test_attention_stays_within_each_group():
     groups = zip(queries.split(asking), keys.split(sizes), values.split(sizes), strict=True)
     alone = torch.cat([(q @ k.T / 2).softmax(1) @ v for q, k, v in groups])
     assert_close(attend(queries, Ragged(asking), keys, values, Ragged(sizes)), alone)
+
+
+@pytest.mark.parametrize("scale", [None, 1.0])
+def test_attention_written_out_is_torchs_own(scale):
+    given, seen = torch.randn(3, 2, 4, 5, 6), Ragged([5, 2]).mask[:, None, None]
+    expected = nn.functional.scaled_dot_product_attention(*given, seen, scale=scale)
+    assert_close(written_out(*given, seen, scale), expected)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])

@@ -19,6 +19,16 @@ def for_any_shape(device: str) -> AbstractContextManager[None]:
     )
 
 
+def written_out(
+    queries: Tensor, keys: Tensor, values: Tensor, seen: Tensor | None, scale: float | None
+) -> Tensor:
+    """Attention as two products. In bf16 on a CPU it is twice as fast as torch's kernel."""
+    scores = (queries * (scale or queries.shape[-1] ** -0.5)) @ keys.mT
+    if seen is not None:
+        scores += torch.where(seen, 0, torch.finfo(scores.dtype).min).to(scores.dtype)
+    return scores.softmax(-1) @ values
+
+
 def attend(
     queries: Tensor, askers: Ragged, keys: Tensor, values: Tensor, groups: Ragged, heads: int = 1
 ) -> Tensor:

@@ -10,7 +10,7 @@ from torch import nn
 
 from maskestra.data.tokenizer import Tokenizer
 from maskestra.errors import InputError, listed
-from maskestra.layers.attention import for_any_shape
+from maskestra.layers.attention import for_any_shape, written_out
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.linear import Linear
 
@@ -119,10 +119,16 @@ def _speed_up(model: Any) -> None:
     sdpa = AttentionInterface()["sdpa"]
 
     def attention(module: Any, *given: Any, dropout: float = 0.0, **settings: Any) -> Any:
-        """On a CPU, dropping attention weights or using bf16 takes longer than the layer."""
+        """On a CPU, dropping attention weights takes longer than the layer, and torch's kernel is
+        slower in bf16 than in fp32."""
         if given[0].device.type != "cpu":
             with for_any_shape(given[0].device.type):
                 return sdpa(module, *given, **settings)
+
+        if given[0].dtype == torch.bfloat16 and _is_plain(module, given, settings):
+            queries, keys, values, seen = given
+            mixed = written_out(queries, keys, values, seen, settings.get("scaling"))
+            return mixed.transpose(1, 2).contiguous(), None
 
         def widened(value: Any) -> Any:
             return value.float() if getattr(value, "dtype", None) == torch.bfloat16 else value
@@ -143,6 +149,18 @@ def _speed_up(model: Any) -> None:
         AttentionInterface.register(ATTENTION, attention)
         AttentionMaskInterface.register(ATTENTION, mask)
         model.set_attn_implementation(ATTENTION)
+
+
+def _is_plain(module: Any, given: tuple[Any, ...], settings: dict[str, Any]) -> bool:
+    """Whether this attention is an encoder's, with nothing added to its scores."""
+    if len(given) != 4 or getattr(module, "is_causal", True) or settings.get("is_causal"):
+        return False
+    queries, keys, _, seen = given
+    return (
+        all(settings.get(name) is None for name in ("position_bias", "softcap"))
+        and queries.shape == keys.shape
+        and (seen is None or seen.dtype == torch.bool)
+    )
 
 
 def is_tied(model: Any) -> bool:
