@@ -1,6 +1,7 @@
 """Time the commands from a cold start and beside the Python calls, and each format on an input and
 on a tenth of it."""
 
+import gc
 import json
 import subprocess
 import sys
@@ -20,6 +21,8 @@ COMMAND = [sys.executable, "-m", "maskestra"]
 
 
 def seconds(work) -> float:
+    gc.collect()
+    gc.freeze()  # or the work would pay for walking this script's own data
     began = perf_counter()
     work()
     return perf_counter() - began
