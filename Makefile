@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 DEMO := runs/demo
 NO_BF16 := ONEDNN_MAX_CPU_ISA=AVX2
 
-.PHONY: install demo test test-corpora test-install bench
+.PHONY: install demo test test-corpora test-install bench results
 
 install: $(VENV)/installed
 
@@ -47,3 +47,9 @@ bench: install
 	$(BIN)/python benchmarks/commands.py
 	$(NO_BF16) $(BIN)/python benchmarks/pretraining_step.py sgd:train
 	$(NO_BF16) $(BIN)/python benchmarks/features.py HBLSTMCRF tag-auto --sizes 4096
+
+results: install
+	for study in english labels attachment ablate-tag ablate-summary; do \
+		$(BIN)/maskestra study --config $$study --out docs/studies/$$study || exit; \
+	done
+	$(BIN)/python docs/studies/collect.py

@@ -49,7 +49,7 @@ RACES = {
             f"Tagging with RoleAware in {precision}, by utterances in all rounds",
             [3000, most],
             partial(tagging, "ours", precision),
-            [partial(tagging, "packed", "fp32")],  # most of a padded batch is padding
+            [partial(tagging, "packed", "fp32")],
             close(0.02),
             usual=partial(tagging, "padded", "fp32"),
         )

@@ -11,10 +11,11 @@ def shipped() -> dict[str, Path]:
     return {file.relative_to(folder).with_suffix("").as_posix(): file for file in files}
 
 
-def find(name: str) -> Path:
-    """The user's file of that name, else the shipped config."""
+def find(name: str, folder: str = "") -> Path:
+    """The user's file of that name, else the shipped config, whose `folder` need not be named."""
     if Path(name).is_file():
         return Path(name)
-    if name not in shipped():
-        raise InputError(f"{name} is neither a file nor a shipped config ({listed(shipped())}).")
-    return shipped()[name]
+    own = {k.removeprefix(folder): path for k, path in shipped().items() if k.startswith(folder)}
+    if (name := name.removeprefix(folder)) not in own:
+        raise InputError(f"{name} is neither a file nor a shipped config ({listed(own)}).")
+    return own[name]

@@ -20,7 +20,7 @@ ORDER = [
     "corpora",
     "scoring",
 ]
-ORDER += ["weak", "data", "layers", "encoders", "heads", "model", "training", "cli"]
+ORDER += ["weak", "data", "layers", "encoders", "heads", "model", "training", "studies", "cli"]
 PACKAGE = Path(__file__).parents[1] / "src" / "maskestra"
 
 
@@ -50,7 +50,7 @@ def test_imports_point_up(part):
     ("modules", "unwanted"),
     [
         (
-            "cli.attach cli.convert cli.score cli.show cli.corpus cli.config cli.predict",
+            "cli.attach cli.convert cli.score cli.show cli.corpus cli.config cli.predict cli.study",
             "torch numpy",
         ),
         ("weak.attacher weak.sets.chat weak.sets.catan", "torch snorkel scipy"),

@@ -52,6 +52,29 @@ def test_the_split_survives_added_and_reordered_data(file):
     assert 15 < len(after) < 45
 
 
+def test_a_held_out_test_split_is_apart_and_the_same_for_pretraining(file):
+    dialogues = list(echo_dialogues(100, 0))
+    for utterance in (u for dialogue in dialogues[10:] for u in dialogue["utterances"]):
+        del utterance["label"]
+    tagging, pretraining = (
+        {
+            split: own[0].dialogues
+            for split, own in prepared(file(dialogues), heads, test_holdout=0.4)[1].parts.items()
+        }
+        for heads in (None, {"word": WordHead()})
+    )
+    assert (tagging["test"] == pretraining["test"]).all() and 25 < tagging["test"].sum() < 55
+    assert (sum(tagging.values()) == 1).all() and (sum(pretraining.values()) == 1).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fraction_is_one_of_the_labelled_dialogues(file, seed, monkeypatch):
+    monkeypatch.setenv("PL_GLOBAL_SEED", str(seed))
+    path = file([said(("hello", "greeting" if n < 8 else None)) for n in range(100)])
+    (part,) = prepared(path, val=path, fraction=0.25)[1].parts["train"]
+    assert part.dialogues[:8].sum() == 2
+
+
 def test_groups_are_held_out_together(file):
     dialogues = [{**d, "case": n % 20} for n, d in enumerate(echo_dialogues(100, 0))]
     held = held_out(prepared(file(dialogues), group_by="case")[1], dialogues)

@@ -16,6 +16,7 @@ COMMANDS = {
     "test": ("train", "score a trained model on test data"),
     "predict": ("predict", "annotate dialogues with a trained model"),
     "attach": ("attach", "link utterances by rules, without annotation"),
+    "study": ("study", "run a grid of configs and seeds, and write its tables and plots"),
     "score": ("score", "compare predictions with the gold values beside them"),
     "show": ("show", "print dialogues with their predictions"),
     "convert": ("convert", "write any readable input as a dialogue file"),

@@ -1,52 +1,7 @@
-import re
-from argparse import ArgumentError, ArgumentParser
-from collections.abc import Iterator
+from argparse import ArgumentParser
 
-from lightning_fabric.utilities.exceptions import MisconfigurationException
-
-from maskestra import configs
-from maskestra.encoders import DEFAULT, Encoder
-from maskestra.errors import InputError, listed
-from maskestra.heads import Head
-from maskestra.model.hardware import keep_freed_memory
-from maskestra.training.cli import MaskestraCLI
+from maskestra.training.launch import launch
 
 
 def run(parser: ArgumentParser, args: list[str]) -> None:
-    keep_freed_memory()
-    try:
-        MaskestraCLI([parser.prog.split()[-1], *_with_config_paths(args)])
-    except (ArgumentError, MisconfigurationException) as error:
-        raise InputError(_brief(str(error))) from None
-
-
-def _brief(message: str) -> str:
-    """jsonargparse lists every type that a value failed to be. The first reason is the one."""
-    key = re.match(r'Parser key "(.*?)"', message)
-    reason = re.search(r"\n +- (.*?)\n +(- |Given value)", message, re.DOTALL)
-    if not (key and reason):
-        return message
-    known = {"model.encoder": Encoder.registry, "model.heads": Head.registry}.get(key[1])
-    if known and (unknown := re.match("Expected a dot import path string: (.*)", reason[1])):
-        return f"--{key[1]}: {unknown[1]} is not one of {listed(known)}, nor in a --plugin."
-    return f"--{key[1]}: {' '.join(reason[1].split())}"
-
-
-def _with_config_paths(args: list[str]) -> Iterator[str]:
-    """`--config` takes a shipped name as well as a path."""
-    inherits = any(arg.startswith("--model.init_from") for arg in args)
-    for previous, arg in zip(["", *args], args, strict=False):
-        option, equals, value = arg.partition("=")
-        if previous in ("--config", "-c"):
-            yield str(path := configs.find(arg))
-        elif equals and option in ("--config", "-c"):
-            yield f"--config={(path := configs.find(value))}"
-        else:
-            yield arg
-            continue
-        if (
-            inherits
-            and path in configs.shipped().values()
-            and "encoder:" in path.read_text("utf-8")
-        ):
-            yield f"--model.encoder={DEFAULT.__name__}"  # which gives way to the saved one
+    launch([parser.prog.split()[-1], *args])

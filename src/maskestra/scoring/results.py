@@ -59,6 +59,14 @@ def score(dialogues: Iterable[Dialogue], source: str) -> Scores:
     return Scores(metrics_of(tallies), tables, dict(confusions))
 
 
+def summed(parts: Iterable[Tallies]) -> Tallies:
+    totals: Tallies = defaultdict(Counter)
+    for tallies in parts:
+        for key, counts in tallies.items():
+            totals[key].update(counts)
+    return totals
+
+
 def metrics_of(tallies: Mapping[tuple[str, str], Tally]) -> dict[str, float]:
     return {
         f"{name}/{metric}": value

@@ -28,9 +28,9 @@ class BestModel(Callback):
             raise InputError(f"--monitor: {self.monitor} is not one of {listed(known)}.")
 
     def on_train_start(self, trainer: Trainer, _: Any) -> None:
-        trainer.should_stop |= self._is_spent()  # as it was, before it was resumed
+        trainer.should_stop |= self.is_spent()  # as it was, before it was resumed
 
-    def _is_spent(self) -> bool:
+    def is_spent(self) -> bool:
         return self.patience is not None and self.waited >= max(self.patience, 1)
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
@@ -50,7 +50,7 @@ class BestModel(Callback):
         if not self.best.metrics or self._rank(results, sign) > self._rank(self.best, sign):
             self.best, self.epoch, self.waited = results, trainer.current_epoch + 1, 0
             self._save(trainer, module)
-        trainer.should_stop |= self._is_spent()
+        trainer.should_stop |= self.is_spent()
 
     def _rank(self, results: Results, sign: int) -> tuple[float, float]:
         """The loss breaks ties, which are common while a model still answers alike everywhere."""

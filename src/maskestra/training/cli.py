@@ -25,7 +25,7 @@ from maskestra.training.run import RunFolder
 log = logging.getLogger(__name__)
 
 
-class _Parser(LightningArgumentParser):
+class Parser(LightningArgumentParser):
     def add_class_arguments(self, *args: Any, **kwargs: Any) -> list[str]:
         """Without sub-configs, or `--data.train=FILE` would load the user's data as YAML."""
         return super().add_class_arguments(*args, **kwargs | {"sub_configs": False})
@@ -46,7 +46,7 @@ class MaskestraCLI(LightningCLI):
             trainer_defaults=trainer.DEFAULTS,
             seed_everything_default=0,
             parser_kwargs={"prog": "maskestra", **settings, self.command: settings},
-            parser_class=_Parser,
+            parser_class=Parser,
             # As a parser's default, its sizes would pass on to whatever encoder is named later.
             args=[self.command, f"--model.encoder={DEFAULT.__name__}", *args[1:]],
             auto_configure_optimizers=False,

@@ -25,12 +25,13 @@ from maskestra.formats.roles import roles_in
 from maskestra.formats.settings import Columns, Reading, Unit
 from maskestra.model.notes import Notes
 from maskestra.training.sources import Opened, Sources
-from maskestra.training.survey import Part, fed_heads, hold_out, subset
+from maskestra.training.survey import Part, fed_heads, hold_out, hold_out_test, subset
 
 # Little data gets smaller batches, and is read several times an epoch, so that an epoch and the
 # patience counted in epochs mean something at any size.
 STEPS_WANTED, SMALLEST_STEP, FEWEST_STEPS = 64, 512, 16
 VALIDATION_SEED = (0,)
+MASKED_BATCHES = 3  # are scored at once: writing a few hidden utterances takes as long as many
 
 
 def run_seed() -> int:
@@ -46,6 +47,7 @@ class DialogueData(LightningDataModule):
         references: str | None = None,
         role_field: str | None = None,
         holdout: float = 0.1,
+        test_holdout: float = 0.0,
         group_by: str | None = None,
         fraction: float = 1.0,
         batch_tokens: int = 4096,
@@ -69,6 +71,7 @@ class DialogueData(LightningDataModule):
             references: The file of reference texts. A catalogue corpus brings its own.
             role_field: The utterance's key that holds its role. By default init_from's, or role.
             holdout: The share of dialogues that is held out when there is no val.
+            test_holdout: The share that is held out when there is no test. By default, none.
             group_by: A field whose dialogues are held out together. By default, the id.
             fraction: The share of the training dialogues to use, drawn by the seed.
             batch_tokens: The tokens in a batch on one device. Little data gets smaller batches.
@@ -94,6 +97,9 @@ class DialogueData(LightningDataModule):
                 raise InputError(f"data.{name} must be at least 1, not {size}.")
         if not 0 < holdout < 1 or not 0 < fraction <= 1:
             raise InputError("data.holdout and data.fraction are shares: above 0, and up to 1.")
+        if not 0 <= test_holdout < 1 - holdout:
+            raise InputError("data.test_holdout is a share: from 0, and under 1 - data.holdout.")
+        self.test_holdout = test_holdout
         self.sources = {"train": train, "val": val, "test": test}
         self.reading = Reading(
             columns, tuple(missing), encoding, drop_event_only, unit, roles_in(roles, encoding)
@@ -108,9 +114,9 @@ class DialogueData(LightningDataModule):
 
     def survey(self, tasks: Mapping[str, Task], role_field: str, splits: Sequence[str]) -> None:
         """Read all but the words of these splits."""
-        if not self.sources[needed := splits[0]] and not (
-            needed == "val" and self.sources["train"]
-        ):
+        shares = {"val": self.holdout, "test": self.test_holdout}
+        held_out = {split for split in shares if shares[split] and not self.sources[split]}
+        if not self.sources["train" if (needed := splits[0]) in held_out else needed]:
             raise InputError(f"There is no data. Name a file or a folder with --data.{needed}.")
         fields = sorted({REFERENCES, *(f for task in tasks.values() for f in task.fields)}, key=str)
 
@@ -121,12 +127,14 @@ class DialogueData(LightningDataModule):
                 yield Part(opened, outline, np.ones(len(outline.sizes), bool), tasks)
 
         self.parts = {split: list(parts(split)) for split in splits if self.sources[split]}
-        if "val" in splits and not self.sources["val"]:
+        if held_out.intersection(splits):
             train = self.parts.get("train") or list(parts("train"))
             fed_heads(train)  # a missing field is the likelier mistake
-            train, self.parts["val"] = hold_out(train, self.holdout)
-            if "train" in splits:
-                self.parts["train"] = train
+            if "test" in held_out:
+                train, self.parts["test"] = hold_out_test(train, self.test_holdout)
+            if "val" in held_out:
+                train, self.parts["val"] = hold_out(train, self.holdout)
+            self.parts["train"] = train
         if "train" in splits:
             self.parts["train"] = [
                 subset(p, self.fraction, run_seed()) for p in self.parts["train"]
@@ -160,7 +168,8 @@ class DialogueData(LightningDataModule):
                 notes.report(part.name, None if split == "train" else "--data.roles")
             if not any(map(len, corpora)):
                 needs = listed(task.needs for task in recipe.tasks.values())
-                raise InputError(f"data.{split} has nothing that the heads need ({needs}).")
+                advice = " Raise data.test_holdout." * (split == "test" and parts[0].held_out)
+                raise InputError(f"data.{split} has nothing that the heads need ({needs}).{advice}")
             weights = [part.opened.source.weight if split == "train" else 1 for part in parts]
             self.mixes[split] = Mix(corpora, weights)
         if train := self.mixes.get("train"):
@@ -181,6 +190,8 @@ class DialogueData(LightningDataModule):
         tokens = self.batch_tokens * ranks
         if training := split == "train":
             tokens = min(tokens, max(int(mix.tokens) // STEPS_WANTED, SMALLEST_STEP))
+        elif not any(mix.recipe.tasks[name].supervised for name in heads):
+            tokens *= MASKED_BATCHES
 
         def orders() -> list[Order]:
             seed = (run_seed(), trainer.current_epoch, 1) if training else VALIDATION_SEED

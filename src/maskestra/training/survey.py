@@ -47,6 +47,13 @@ class Part:
             if named is None or head in named
         }
 
+    @cached_property
+    def usable(self) -> Array:
+        """(dialogues,): which can give a target to a supervised head or, without one, to any."""
+        heads = [name for name, task in self.tasks.items() if task.supervised] or list(self.tasks)
+        fed = [self.feeding[head] for head in heads if head in self.feeding]
+        return np.any([np.zeros_like(self.dialogues), *fed], axis=0)
+
     def status(self, head: str) -> str:
         if head not in self.feeding:
             return "off"
@@ -68,10 +75,7 @@ class Part:
 
 def hold_out(parts: Sequence[Part], share: float) -> tuple[list[Part], list[Part]]:
     """Split by each dialogue's draw. Both sides get at least one dialogue that has targets."""
-    tasks = parts[0].tasks
-    heads = [name for name, task in tasks.items() if task.supervised] or list(tasks)
-    fed = [(part, head) for part in parts for head in heads if head in part.feeding]
-    usable = [part.outline.draws[part.feeding[head]] for part, head in fed]
+    usable = [part.outline.draws[part.usable] for part in parts]
     draws, first = np.unique(np.concatenate(usable), return_index=True)
     if len(draws) < 2:
         raise InputError(
@@ -79,19 +83,29 @@ def hold_out(parts: Sequence[Part], share: float) -> tuple[list[Part], list[Part
             "Add dialogues, or name other data with --data.val."
         )
     limit = np.clip(share, np.nextafter(draws[0], 1), draws[-1])
-    train = [replace(part, dialogues=part.outline.draws >= limit) for part in parts]
+    train = [
+        replace(part, dialogues=part.dialogues & (part.outline.draws >= limit)) for part in parts
+    ]
     # Of a very large corpus, a part of what is held out says as much as all of it.
-    sizes = np.concatenate([p.outline.sizes[p.feeding[h]] for p, h in fed])[first]
+    sizes = np.concatenate([part.outline.sizes[part.usable] for part in parts])[first]
     enough = np.append(draws, 1)[np.searchsorted(np.cumsum(sizes), MOST_VALIDATED) + 1 :]
     limit = min([limit, *enough[:1]])
     return train, [replace(p, dialogues=p.outline.draws < limit, held_out=True) for p in train]
 
 
+def hold_out_test(parts: Sequence[Part], share: float) -> tuple[list[Part], list[Part]]:
+    """The share never moves, so that every run on these dialogues leaves the same ones out."""
+    train = [replace(p, dialogues=p.outline.draws < 1 - share) for p in parts]
+    return train, [replace(p, dialogues=~p.dialogues, held_out=True) for p in train]
+
+
 def subset(part: Part, fraction: float, seed: int) -> Part:
-    """A random share of the dialogues. For one seed, a smaller share lies within a larger."""
-    numbers = np.random.default_rng(seed).permutation(np.flatnonzero(part.dialogues))
-    dialogues = np.zeros_like(part.dialogues)
-    dialogues[numbers[: max(1, round(fraction * len(numbers)))]] = True
+    """A random share of the usable dialogues, and of the others. For one seed, a smaller share
+    lies within a larger."""
+    rng, dialogues = np.random.default_rng(seed), np.zeros_like(part.dialogues)
+    for kind in (part.usable, part.dialogues & ~part.usable):
+        numbers = rng.permutation(np.flatnonzero(kind))
+        dialogues[numbers[: max(1, round(fraction * len(numbers)))]] = True
     return replace(part, dialogues=dialogues)
 
 

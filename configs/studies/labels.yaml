@@ -1,0 +1,29 @@
+# Does pretraining help, and how much must be labelled? On ami's acts, or on your own files.
+#   maskestra study --config labels --data.train=labelled.csv --pretrain.data.train=calls.csv --out runs/labels
+# Without --data.test, a fifth of the dialogues is held out from both steps.
+flags: --data.test_holdout=0.2
+pretrain: --config=pretrain
+fit: --config=tag --patience=3 --trainer.max_epochs=100
+corpus:
+  flags: --data.train=ami:train --data.val=ami:val --data.test=ami:test
+  fit: --model.heads.tag.field=act
+small:
+  flags: >-
+    --model.encoder.embedding=96 --model.encoder.hidden=96 --model.encoder.vocabulary=4000
+    --model.encoder.role_embedding=32 --model.encoder.feedforward=256
+  pretrain: --model.learning_rate=4e-3 --data.batch_tokens=4096
+  fit: --model.learning_rate=3e-3
+
+tables:
+  labels:
+    title: Tagging against the number of labelled dialogues
+    metrics: [test/tag/micro_f1, test/tag/macro_f1]
+    by_labels: true
+    rows:
+      from scratch: {}
+      pretrained: {steps: [pretrain, fit]}
+    groups:
+      1/64: {fit: --data.fraction=0.015625}
+      1/16: {fit: --data.fraction=0.0625}
+      1/4: {fit: --data.fraction=0.25}
+      all: {}

@@ -1,0 +1,112 @@
+"""A study's folder. Its small result files are all that tables and plots are made from."""
+
+from __future__ import annotations
+
+import gzip
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from maskestra.errors import InputError, foreign
+from maskestra.files import replacing
+from maskestra.scoring.results import Tallies
+from maskestra.studies.plan import Run
+
+FORMAT = 1
+
+
+class Result(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    flags: list[str]
+    metrics: dict[str, float]
+    dialogues: dict[str, int]  # by split: those that give some head a target
+    tested: str = ""  # a digest of the test dialogues
+    cpu_seconds: float = 0.0
+    epoch: int | None = None  # of the best model
+    converged: bool = True  # whether it stopped because it no longer improved
+    curves: dict[str, list[tuple[int, float]]] = msgspec.field(default_factory=dict)  # by step
+    versions: dict[str, str] = msgspec.field(default_factory=dict)
+
+
+class StudyFolder:
+    def __init__(self, path: Path) -> None:
+        self.path, self.runs, self.results = path, path / "runs", path / "results"
+
+    def claim(self, study: str) -> None:
+        """It must be new, empty, or this study's."""
+        marker = self.path / "study.txt"
+        if marker.is_file() and marker.read_text("utf-8").strip() == study:
+            return
+        if self.path.exists() and (not self.path.is_dir() or any(self.path.glob("[!.]*"))):
+            raise InputError(f"--out: {self.path} holds other things than the study {study}.")
+        with replacing(marker) as draft:
+            draft.write_text(f"{study}\n", "utf-8")
+
+    def _place(self, folder: Path, run: Run, ending: str) -> Path:
+        """Found by its key, so that it survives the renaming of a row."""
+        return next(folder.glob(f"*-{run.key}{ending}"), folder / f"{run.name}{ending}")
+
+    def of(self, run: Run) -> Path:
+        return self._place(self.runs, run, "")
+
+    def log(self, run: Run) -> Path:
+        return self._place(self.runs, run, ".log")
+
+    def failure(self, run: Run) -> str | None:
+        """Why its last try failed, unless it has finished since."""
+        path = self._place(self.results, run, ".failed")
+        return path.read_text("utf-8") if path.exists() and not self.has(run) else None
+
+    def set_failure(self, run: Run, reason: str | None) -> None:
+        path = self._place(self.results, run, ".failed")
+        path.unlink(missing_ok=True)
+        if reason is not None:
+            with replacing(path) as draft:
+                draft.write_text(reason, "utf-8")
+
+    def has(self, run: Run) -> bool:
+        return self._place(self.results, run, ".json").exists()
+
+    def result(self, run: Run) -> Result | None:
+        if not self.has(run):
+            return None
+        path = self._place(self.results, run, ".json")
+        with foreign(f"{path} is damaged; remove it to run it again"):
+            result = msgspec.json.decode(path.read_bytes(), type=Result)
+        if result.format != FORMAT:
+            raise InputError(f"{path} has format {result.format}. Upgrade Maskestra.")
+        return result
+
+    def tallies(self, run: Run) -> list[Tallies]:
+        """Of each test dialogue. They are counts, and hold no word of any dialogue."""
+        path = self._place(self.results, run, ".tallies.gz")
+        if not path.exists():
+            return []
+        with foreign(f"{path} is damaged"):
+            keys, dialogues = msgspec.json.decode(gzip.decompress(path.read_bytes()))
+            found: list[Tallies] = [{} for _ in dialogues]
+            for tallies, cells in zip(found, dialogues, strict=True):
+                for number, count in cells:
+                    kind, name, key = keys[number]
+                    own = tallies.setdefault((kind, name), Counter())
+                    own[tuple(key) if isinstance(key, list) else key] = count
+        return found
+
+    def store(self, run: Run, result: Result, tallies: list[Tallies]) -> None:
+        keys: dict[Any, int] = {}
+        dialogues = [
+            [
+                (keys.setdefault((*head, key), len(keys)), round(count, 6))
+                for head, counts in own.items()
+                for key, count in counts.items()
+                if count and not (isinstance(key, tuple) and key[0] == "written")
+            ]
+            for own in tallies
+        ]
+        if tallies:
+            with replacing(self._place(self.results, run, ".tallies.gz")) as draft:
+                draft.write_bytes(gzip.compress(msgspec.json.encode([[*keys], dialogues]), mtime=0))
+        with replacing(self._place(self.results, run, ".json")) as draft:  # last: it means "done"
+            draft.write_bytes(msgspec.json.encode(result) + b"\n")
