@@ -9,7 +9,10 @@ PAGE = STUDIES.with_name("results.md")
 
 def collected(page: str) -> str:
     def report(marks: re.Match[str]) -> str:
-        text = (STUDIES / marks[2] / "report.md").read_text("utf-8")
+        command, _legend, rest = (
+            (STUDIES / marks[2] / "report.md").read_text("utf-8").split("\n\n", 2)
+        )
+        text = f"{command}\n\n{rest}"
         return f"{marks[1]}\n\n{text.replace('](', f'](studies/{marks[2]}/')}\n{marks[3]}"
 
     return re.sub(r"(?s)(<!-- study (\S+) -->).*?(<!-- end -->)", report, page)

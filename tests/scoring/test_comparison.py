@@ -64,3 +64,17 @@ def test_the_command_draws_and_compares(tmp_path, monkeypatch, capsys):
     assert json.loads(capsys.readouterr().out)["label/accuracy"]["p"] < 0.001
     cli.run(["score", "a.jsonl", "--confusion", "a.svg"])
     assert ">$</text>" in (tmp_path / "a.svg").read_text()
+
+
+def test_summaries_are_compared_by_the_figures_that_score_gives_them():
+    def results(written):
+        given = (
+            {"utterances": [{"text": str(n)}], "summary": "the loan was paid back in full"}
+            for n in range(5)
+        )
+        return [*checked(d | {"predicted": {"summary": written}} for d in given)]
+
+    sides = results("the loan was paid"), results("the loan was paid back late")
+    found = compare(*sides)["summary/bleu4"]
+    expected = [score(side, "test").metrics["summary/bleu4"] for side in sides]
+    assert [found.first, found.second, found.p] == pytest.approx([*expected, 2 / 2**5])

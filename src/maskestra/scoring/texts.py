@@ -60,8 +60,8 @@ def bleu(counts: Tally) -> float:
     score = _sacrebleu().compute_bleu(
         [counts["matched", order] for order in ORDERS],
         [counts["n-grams", order] for order in ORDERS],
-        counts["predicted_length"],
-        counts["gold_length"],
+        round(counts["predicted_length"]),  # a paired test sums them as floats
+        round(counts["gold_length"]),
         smooth_method="exp",
     )
     return score.score / 100

@@ -10,7 +10,7 @@ from maskestra.files import replacing
 from maskestra.formats.cells import guarded
 from maskestra.studies import plots
 from maskestra.studies.figures import Figure, Scored, labels_to_reach, learning_curves, score_rows
-from maskestra.studies.folder import StudyFolder
+from maskestra.studies.folder import Result, StudyFolder
 from maskestra.studies.plan import Plan, slug
 from maskestra.studies.spec import Table
 
@@ -68,7 +68,7 @@ def _grid(table: Table, scored: list[Scored]) -> Grid:
                 *(_cell(own.figures.get(metric), metric) for metric in table.metrics),
                 "" if gain is None else f"{gain * plots.scale_of(lead):+.1f}",
                 "" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}",
-                " / ".join("–" if x is None else f"{x:.1f}" for x in own.row.published),
+                " / ".join("–" if x is None else f"{x:g}" for x in own.row.published),
                 own.status,
             ]
         )
@@ -91,12 +91,8 @@ def _remarks(table: Table, scored: list[Scored]) -> Iterator[str]:
     if table.by_labels:
         yield from _savings(scored, table.metrics[0])
     if results:
-        counts = (
-            f"{split} {' or '.join(f'{n:,}' for n in found)}"
-            for split in ("train", "val", "test")
-            if (found := sorted({r.dialogues[split] for r in results if split in r.dialogues}))
-        )
-        yield f"Dialogues: {'; '.join(counts)}."
+        counts = {split: _counts(results, split) for split in ("train", "val", "test")}
+        yield f"Dialogues: {'; '.join(f'{split} {n}' for split, n in counts.items() if n)}."
         known = dict.fromkeys(name for result in results for name in result.metrics)
         if unknown := [metric for metric in table.metrics if metric not in known]:
             yield f"No run has {listed(unknown)}. They have {listed(known, 40)}."
@@ -105,6 +101,11 @@ def _remarks(table: Table, scored: list[Scored]) -> Iterator[str]:
         yield f"{cut} of {len(fitted)} runs reached their limit before they had stopped improving."
     for reason in dict.fromkeys(reason for own in scored for reason in own.failures):
         yield f"Failed: {reason}"
+
+
+def _counts(results: list[Result], split: str) -> str:
+    found = {result.dialogues[split] for result in results if split in result.dialogues}
+    return " or ".join(f"{count:,}" for count in sorted(found))
 
 
 def _savings(scored: list[Scored], metric: str) -> Iterator[str]:
@@ -130,9 +131,9 @@ def _cost(plan: Plan, folder: StudyFolder) -> str:
         runs = (run for run in plan.runs.values() if run.step == step)
         if results := [*filter(None, map(folder.result, runs))]:
             minutes = sum(result.cpu_seconds for result in results) / 60
-            parts.append(
-                f"{minutes:,.1f} for {what} ({len(results)} run{'s' * (len(results) > 1)})"
-            )
+            about = f"{len(results)} run{'s' * (len(results) > 1)}"
+            about += f", on {_counts(results, 'train')} dialogues" * (step == "pretrain")
+            parts.append(f"{minutes:,.1f} for {what} ({about})")
     return f"Minutes of one core: {listed(parts)}. Seeds: {listed(plan.study.seeds)}."
 
 
