@@ -72,7 +72,7 @@ class Study(Layer, kw_only=True):
 _NAMED: dict[str, type[Layer]] = {"tables": Table, "groups": Group, "rows": Layer}
 
 
-class _Mapping(dict[str, Any]):
+class _Mapping(dict[Any, Any]):
     line = 1
 
 
