@@ -9,8 +9,6 @@ from types import ModuleType
 
 from maskestra.errors import InputError
 
-LOADED: list[str] = []  # the files of --plugin, for the processes that this one starts
-
 
 def load(name: str, option: str, module_name: str | None = None) -> ModuleType:
     """Import the file, by default under its own name, which a run's `config.yaml` refers to."""
@@ -30,8 +28,6 @@ def load(name: str, option: str, module_name: str | None = None) -> ModuleType:
     except Exception as error:
         del sys.modules[spec.name]
         raise InputError(f"{option}: {name} cannot be loaded: {blame(error)}") from error
-    if module_name is None:
-        LOADED.append(str(path))
     return module
 
 

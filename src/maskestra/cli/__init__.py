@@ -55,6 +55,7 @@ def run(args: list[str]) -> None:
         import_module("maskestra.plugins").load(plugin, "--plugin")
     module, about = COMMANDS[command]
     own = Parser(f"maskestra {command}", description=f"{about.capitalize()}.", allow_abbrev=False)
+    own.set_defaults(plugin=known.plugin)  # for the processes that a command starts
     import_module(f"maskestra.cli.{module}").run(own, args[1:])
 
 

@@ -2,7 +2,7 @@ import logging
 import shlex
 import signal
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
@@ -11,7 +11,7 @@ from time import monotonic
 import msgspec
 from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
-from maskestra import configs, plugins, terminal
+from maskestra import configs, terminal
 from maskestra.errors import InputError, printable
 from maskestra.studies.folder import StudyFolder
 from maskestra.studies.plan import Plan, Run, users_layer
@@ -51,7 +51,7 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
         return
     folder.claim(path.stem)
     if wanted and not options.report:
-        _carry_out(plan, wanted, folder, options.jobs)
+        _carry_out(plan, wanted, folder, options)
 
     from maskestra.studies.report import write_report  # matplotlib and scipy are slow to import
 
@@ -86,21 +86,21 @@ def _settings(run: Run) -> str:
     return " ".join([shlex.join(run.flags), *rules, *(f"(after {x.label})" for x in run.needs)])
 
 
-def _carry_out(plan: Plan, wanted: list[Run], folder: StudyFolder, jobs: int | None) -> None:
+def _carry_out(plan: Plan, wanted: list[Run], folder: StudyFolder, options: Namespace) -> None:
     out, began = terminal.console(stderr=True), monotonic()
     out.print(
         terminal.table(
             ["run", ""], ([r.label, _state(r, wanted, folder)] for r in plan.runs.values())
         )
     )
-    jobs = min(jobs or min(cores(), MOST_JOBS), len(wanted))
+    jobs = min(options.jobs or min(cores(), MOST_JOBS), len(wanted))
     log.info(f"\n{len(wanted)} of {len(plan.runs)} to run, {jobs} at once. For their curves:")
     log.info(f"tensorboard --logdir {shlex.quote(str(folder.runs))}\n")
     columns = BarColumn(), MofNCompleteColumn()
     bar = Progress(*columns, console=out, transient=True, disable=not out.is_terminal)
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        with bar, closing(carry_out(wanted, folder, jobs, plugins.LOADED)) as ended:
+        with bar, closing(carry_out(wanted, folder, jobs, options.plugin)) as ended:
             for number, one in enumerate(bar.track(ended, len(wanted)), 1):
                 passed = timedelta(seconds=round(monotonic() - began))
                 line = (
