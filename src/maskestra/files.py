@@ -41,6 +41,11 @@ def replacing(path: Path) -> Iterator[Path]:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
+def is_taken(path: Path) -> bool:
+    """Whether it is a file, or a folder with more than hidden ones in it."""
+    return path.exists() and (not path.is_dir() or any(path.glob("[!.]*")))
+
+
 def sweep(path: Path) -> None:
     """Remove what killed processes left while writing `path`. None may be writing it now."""
     for scratch in path.parent.glob(f"{PARTIAL}{digest(path.name)[:8]}-*"):

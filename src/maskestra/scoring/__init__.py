@@ -8,3 +8,8 @@ Tally = Counter[Any]
 
 def share(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
+
+
+def is_loss(metric: str) -> bool:
+    """A loss is lower for better. Every other metric is a fraction, and higher for better."""
+    return metric.endswith("loss")

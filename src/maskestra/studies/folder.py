@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from maskestra.errors import InputError, foreign
-from maskestra.files import replacing
+from maskestra.files import is_taken, replacing
 from maskestra.scoring.results import Tallies
 from maskestra.studies.plan import Run
 
@@ -39,7 +39,7 @@ class StudyFolder:
         marker = self.path / "study.txt"
         if marker.is_file() and marker.read_text("utf-8").strip() == study:
             return
-        if self.path.exists() and (not self.path.is_dir() or any(self.path.glob("[!.]*"))):
+        if is_taken(self.path):
             raise InputError(f"--out: {self.path} holds other things than the study {study}.")
         with replacing(marker) as draft:
             draft.write_text(f"{study}\n", "utf-8")

@@ -13,13 +13,14 @@ from matplotlib.figure import Figure
 
 from maskestra.errors import printable
 from maskestra.files import replacing
+from maskestra.scoring import is_loss
 from maskestra.studies.figures import Scored, learning_curves
 
 ACROSS = 3  # panels
 
 
 def scale_of(metric: str) -> int:
-    return 1 if metric.endswith("loss") else 100
+    return 1 if is_loss(metric) else 100
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pathlib import Path
 from maskestra.errors import listed, printable
 from maskestra.files import replacing
 from maskestra.formats.cells import guarded
+from maskestra.scoring import is_loss
 from maskestra.studies import plots
 from maskestra.studies.figures import Figure, Scored, labels_to_reach, learning_curves, score_rows
 from maskestra.studies.folder import Result, StudyFolder
@@ -110,7 +111,7 @@ def _counts(results: list[Result], split: str) -> str:
 
 def _savings(scored: list[Scored], metric: str) -> Iterator[str]:
     """How many labels each other row needs to do as well as the first does with the most."""
-    curves, sign = learning_curves(scored, metric), -1 if metric.endswith("loss") else 1
+    curves, sign = learning_curves(scored, metric), -1 if is_loss(metric) else 1
     if not (first := curves.pop(scored[0].row.name, None)):
         return
     best = first[-1]

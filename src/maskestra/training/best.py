@@ -9,6 +9,7 @@ from pytorch_lightning import Callback, Trainer
 
 from maskestra.errors import InputError, listed
 from maskestra.model.network import Network
+from maskestra.scoring import is_loss
 from maskestra.training.metrics import Results
 from maskestra.training.run import RunFolder
 
@@ -45,7 +46,7 @@ class BestModel(Callback):
             raise InputError(f"--monitor: the validation data has no target for {self.monitor}.")
         if broken := [name for name, value in results.metrics.items() if not isfinite(value)]:
             raise self.run.diverged(listed(broken))
-        sign = -1 if self.monitor.endswith("loss") else 1
+        sign = -1 if is_loss(self.monitor) else 1
         self.waited += 1
         if not self.best.metrics or self._rank(results, sign) > self._rank(self.best, sign):
             self.best, self.epoch, self.waited = results, trainer.current_epoch + 1, 0

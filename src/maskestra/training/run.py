@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from maskestra.errors import InputError
-from maskestra.files import replacing, sweep
+from maskestra.files import is_taken, replacing, sweep
 from maskestra.model.folder import save_model
 from maskestra.model.network import Network
 from maskestra.training.datamodule import DialogueData, run_seed
@@ -44,7 +44,7 @@ class RunFolder:
         resumed = checkpoint and self.holding(checkpoint)
         if resumed and resumed.path == self.path.resolve():
             return
-        if self.path.exists() and (not self.path.is_dir() or any(self.path.glob("[!.]*"))):
+        if is_taken(self.path):
             resume = f", or resume with --ckpt_path={self.last}" if self.config.exists() else ""
             raise InputError(f"--out: {self.path} is in use. Choose another folder{resume}.")
 
