@@ -88,10 +88,13 @@ def test_the_results_page_holds_each_studys_report():
 
 
 @pytest.mark.parametrize("name", [name for name in shipped() if "studies/" in name])
-def test_every_committed_result_is_of_a_run_of_its_shipped_study(name, capsys):
-    cli.run(["study", f"--config={name}", f"--out={ROOT}/docs/{name}", "--plan"])
-    committed = list((ROOT / "docs" / name / "results").glob("*.json"))
-    assert capsys.readouterr().out.count("(finished)") == len(committed) > 0
+def test_the_committed_results_are_those_of_all_runs_of_a_shipped_study(name, tmp_path, capsys):
+    results = shutil.copytree(ROOT / "docs" / name / "results", tmp_path / "results")
+    shutil.copy(ROOT / "docs" / name / "study.txt", tmp_path)  # without the models: git has none
+    cli.run(["study", f"--config={name}", f"--out={tmp_path}", "--plan"])
+    plan = capsys.readouterr().out
+    assert "(to run)" not in plan
+    assert plan.count("(finished)") == len(list(results.glob("*.json"))) > 0
 
 
 def test_a_committed_report_is_made_from_its_result_files(tmp_path):

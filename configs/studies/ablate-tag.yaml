@@ -1,8 +1,8 @@
 # Wang et al.'s Table 5: tagging with few labels, after pretraining without each head.
 #   maskestra study --config ablate-tag --out runs/study-ablate-tag
 seeds: [0, 1]
-pretrain: --config=pretrain
-fit: --config=tag --model.heads.tag.field=act --patience=3 --trainer.max_epochs=100
+pretrain: --config=wang/pretrain
+fit: --config=wang/tag --model.heads.tag.field=act --patience=3 --trainer.max_epochs=100
 small:
   flags: --model.encoder.embedding=96 --model.encoder.hidden=96 --model.encoder.vocabulary=4000
   pretrain: >-

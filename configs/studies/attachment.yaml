@@ -38,7 +38,7 @@ tables:
     title: Our link head on RoleAware
     metrics: [test/link/f1, test/link/precision, test/link/recall, test/link/accuracy]
     flags: --model.encoder=RoleAware
-    pretrain: --config=pretrain --data.train=[stac:train,molweni:train]
+    pretrain: --config=wang/pretrain --data.train=[stac:train,molweni:train]
     fit: --config=link
     attach: *ours
     small:

@@ -1,6 +1,6 @@
 # Wang et al.'s Tables 2, 3 and 4 in English: acts and summaries of dialsum, from scratch and pretrained.
 #   maskestra study --config english --out runs/study-english
-pretrain: --config=pretrain --config=english/pretrain --data.test=[swda:test,dialsum:test]
+pretrain: --config=wang/pretrain --config=english/pretrain --data.test=[swda:test,dialsum:test]
 fit: >-
   --data.train=dialsum:train --data.val=dialsum:val --data.test=dialsum:test
   --patience=2 --trainer.max_epochs=60
@@ -28,7 +28,7 @@ tables:
 
   tagging:
     title: "Table 3: dialogue acts"
-    fit: --config=tag --model.heads.tag.field=act
+    fit: --config=wang/tag --model.heads.tag.field=act
     metrics: [test/tag/micro_f1, test/tag/macro_f1]
     rows: &twins
       from scratch: {}
@@ -50,7 +50,7 @@ tables:
 
   summaries:
     title: "Table 4: summaries"
-    fit: --config=summarize --model.heads.summary.most_tokens=24
+    fit: --config=wang/summarize --model.heads.summary.most_tokens=24
     metrics:
       [test/summary/rouge1, test/summary/rouge2, test/summary/rouge3, test/summary/rougeL, test/summary/bleu4]
     rows: *twins
@@ -62,6 +62,7 @@ tables:
           pretrained: [40.68, 32.11, 27.00, 39.60, 22.26]
       RoleAware:
         <<: *role_aware
+        fit: --patience=4 # its ROUGE starts with a few epochs on a constant answer
         published:
           from scratch: [31.00, 26.40, 25.23, 29.83, 14.87]
           pretrained: [41.39, 34.18, 29.64, 40.34, 23.20]
