@@ -2,6 +2,7 @@
 
 from maskestra.heads.base import Head, Loss
 from maskestra.heads.link import LinkHead
+from maskestra.heads.next import NextHead
 from maskestra.heads.reference import ReferenceHead
 from maskestra.heads.role import RoleHead
 from maskestra.heads.sentence import SentenceHead
@@ -13,6 +14,7 @@ __all__ = [
     "Head",
     "LinkHead",
     "Loss",
+    "NextHead",
     "ReferenceHead",
     "RoleHead",
     "SentenceHead",

@@ -6,9 +6,7 @@ from torch import Tensor
 
 from maskestra.data.batch import Targets
 from maskestra.data.example import Example
-from maskestra.data.outline import Outline
-from maskestra.data.ragged import Array
-from maskestra.data.task import Request, Task
+from maskestra.data.task import AmongUtterances, Request, Task
 from maskestra.encoders import Encoded
 from maskestra.heads.writing import WritingHead
 from maskestra.layers.search import beam_search
@@ -16,14 +14,7 @@ from maskestra.scoring import Tally, texts
 
 
 @dataclass(frozen=True)
-class HideUtterance(Task):
-    @property
-    def needs(self) -> str:
-        return "dialogue of two utterances"
-
-    def candidates(self, outline: Outline) -> Array:
-        return outline.spread(outline.sizes > 1)
-
+class HideUtterance(AmongUtterances):
     def choose(self, example: Example, rng: Generator) -> Request:
         spoken = example.owned[example.marks[example.offsets[example.owned]] != 0]
         if example.size < 2 or not len(spoken):

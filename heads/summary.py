@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -11,6 +11,7 @@ from maskestra.data.task import Request, Task
 from maskestra.dialogue import Dialogue
 from maskestra.encoders import Encoded, Encoder
 from maskestra.heads.writing import WritingHead
+from maskestra.layers.decoder import Prompts
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.pooling import DialoguePooling
 from maskestra.layers.search import beam_search
@@ -49,6 +50,7 @@ class SummaryHead(WritingHead):
         no_repeat: No run of this many tokens is written twice. 0 allows any.
         length_power: From 0 to 1: how far the search makes up for a summary's length.
         dropout: The share of the dialogue's state that is dropped in training.
+        shortcut: Whether that state is added to each utterance's that the decoder attends to.
     """
 
     most_tokens: int = 256
@@ -56,6 +58,7 @@ class SummaryHead(WritingHead):
     no_repeat: int = 4
     length_power: float = 0.5
     dropout: float = 0.3
+    shortcut: bool = False
 
     predicts = True
 
@@ -73,6 +76,16 @@ class SummaryHead(WritingHead):
 
     def seed(self, encoded: Encoded, utterances: Tensor, targets: Targets) -> Tensor:
         return self.drop(self.pooling(encoded.tokens, utterances, encoded.inputs)[targets.index])
+
+    def prompts(self, encoded: Encoded, targets: Targets) -> Prompts:
+        """Without the shortcut, the dialogue's state reaches the words only through the decoder's
+        LSTM, which learns the commonest summary long before it learns to listen."""
+        prompts, examples = super().prompts(encoded, targets), encoded.inputs.examples
+        if not self.shortcut:
+            return prompts
+        seeds = prompts.seed.new_zeros(len(examples), prompts.seed.shape[1])
+        seeds = seeds.index_copy(0, targets.index, prompts.seed)
+        return replace(prompts, utterances=prompts.utterances + seeds[examples.owner])
 
     def scores(self, encoded: Encoded, targets: Targets) -> Tensor:
         prompts = self.prompts(encoded, targets)

@@ -6,7 +6,7 @@ from planted import TINY, flat, hearings, masked_of, needs_cuda, network_for
 from torch.testing import assert_close
 
 from maskestra.encoders import Encoder
-from maskestra.heads import Head
+from maskestra.heads import Head, NextHead
 from maskestra.model.folder import load_model, save_model
 from maskestra.model.predictor import Predictor
 from maskestra.training.module import adamw
@@ -21,6 +21,7 @@ HEADS = [(name, {}) for name in Head.registry]
 HEADS += [
     ("TagHead", {"crf": True, "roles": ["judge"]}),
     ("TagHead", {"level": "dialogue", "field": "topic", "use_references": True}),
+    ("SummaryHead", {"shortcut": True}),
 ]
 
 pytestmark = [
@@ -58,7 +59,13 @@ def test_it_overfits_a_tiny_set_with_a_gradient_for_every_parameter(network):
         if loss < first / 8:
             break
     assert loss < first / 8
-    assert reached == dict(network.named_parameters()).keys()
+    unreached = dict(network.named_parameters()).keys() - reached
+    if isinstance(network.heads["it"], NextHead):  # it reads no state in context
+        own = network.encoder(batch.inputs).own.square().sum()
+        gradients = torch.autograd.grad(own, list(network.encoder.parameters()), allow_unused=True)
+        named = zip(network.encoder.named_parameters("encoder"), gradients, strict=True)
+        unreached -= {name for (name, _), gradient in named if gradient is None}
+    assert not unreached
 
 
 @torch.no_grad()

@@ -1,11 +1,11 @@
 import pytest
 import yaml
-from planted import hearings, metrics_of
+from planted import batch_of, hearings, metrics_of, network_for
 from torch.testing import assert_close
 
 import maskestra
 from maskestra.encoders import Encoder, RoleAware
-from maskestra.heads import SummaryHead
+from maskestra.heads import SummaryHead, TagHead
 from maskestra.model.folder import load_model
 from maskestra.scoring.results import score
 from maskestra.training.datamodule import DialogueData
@@ -24,6 +24,19 @@ def test_it_starts_from_the_sentence_heads_decoder_and_reports_what_it_cuts(
         module.network.heads["summary"].decoder.state_dict(), saved.state_dict(), rtol=0, atol=0
     )
     assert "target texts are cut" in caplog.text
+
+
+def test_the_shortcut_adds_each_dialogues_own_state_though_another_has_no_summary():
+    dialogues = hearings(3)
+    del dialogues[1]["summary"]
+    network = network_for(dialogues, {"summary": SummaryHead(shortcut=True), "tag": TagHead()})
+    _, head, encoded, targets = next(network.serve(batch_of(network, dialogues)))
+    prompts = head.prompts(encoded, targets)
+    added = (prompts.utterances - encoded.in_context).split([len(d.utterances) for d in dialogues])
+    for own, seed in zip(
+        added, [prompts.seed[0], 0 * prompts.seed[0], prompts.seed[1]], strict=True
+    ):
+        assert_close(own, seed.expand_as(own))
 
 
 def test_tag_and_summary_train_together_and_score_agrees_with_validation(fit, tmp_path):

@@ -82,6 +82,17 @@ class Task:
         return Request(index=example.owned, hide_names=self.hides_names)
 
 
+class AmongUtterances(Task):
+    """A task that learns of one utterance from the others."""
+
+    @property
+    def needs(self) -> str:
+        return "dialogue of two utterances"
+
+    def candidates(self, outline: Outline) -> Array:
+        return outline.spread(outline.sizes > 1)
+
+
 def sample(candidates: Array, rate: float, rng: Generator) -> Array:
     """A share `rate` of the candidates, rounded up or down at random so that it is right on
     average, in their order."""
