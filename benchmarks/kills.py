@@ -28,7 +28,7 @@ def main() -> None:
     rng, failures = Random(0), 0
     with TemporaryDirectory() as folder:
         maskestra.write((hearing(str(n), True) for n in range(150)), f"{folder}/data.jsonl")
-        fit = [sys.executable, "-m", "maskestra", "fit", "--config=pretrain", *flags]
+        fit = [sys.executable, "-m", "maskestra", "fit", "--config=wang/pretrain", *flags]
         fit += ["--data.train=data.jsonl", "--trainer.max_epochs=3", "--checkpoint_minutes=0"]
         fit += [f"--model.encoder.{key}={value}" for key, value in TINY.items()]
 

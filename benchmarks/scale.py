@@ -61,8 +61,8 @@ def main() -> None:
             write_corpus(folder / "corpus.jsonl", int(millions * 1e6))
             write_corpus(folder / "small.jsonl", 3000)
             data = ["--data.train=corpus.jsonl", "--trainer.limit_val_batches=1"]
-            pretrain = ["fit", "--config=pretrain", *data]
-            tag = ["fit", "--config=tag", "--data.train=small.jsonl", "--trainer.max_steps=1"]
+            pretrain = ["fit", "--config=wang/pretrain", *data]
+            tag = ["fit", "--config=wang/tag", "--data.train=small.jsonl", "--trainer.max_steps=1"]
             tag += ["--model.heads.tag.field=act", "--out=tagger"]
             measure(folder, *tag, *(f"--model.encoder.{key}={x}" for key, x in TINY.items()))
             runs = {

@@ -12,8 +12,8 @@ from stopwatch import timed_fit
 from maskestra.corpora import locate
 
 RUNS = {
-    "tag": ["--config=tag", "--model.heads.tag.field=act"],
-    "pretrain": ["--config=pretrain"],
+    "tag": ["--config=wang/tag", "--model.heads.tag.field=act"],
+    "pretrain": ["--config=wang/pretrain"],
 }
 
 

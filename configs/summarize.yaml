@@ -3,8 +3,9 @@
 # With a few hundred examples, start from a checkpoint that can already write:
 #   --model.encoder=Transformer --model.encoder.checkpoint=google/flan-t5-small
 model:
+  encoder: DAHS2S # it can copy
   heads:
-    summary: SummaryHead
+    summary: {class_path: SummaryHead, init_args: {shortcut: true}}
   learning_rate: 1.0e-3
 data:
   batch_tokens: 4096

@@ -7,6 +7,7 @@ model:
       class_path: TagHead
       init_args:
         field: label
+        dropout: 0.5
   learning_rate: 1.0e-3
 data:
   batch_tokens: 4096
@@ -14,3 +15,4 @@ trainer:
   max_epochs: 30
 monitor: val/tag/micro_f1
 patience: 4
+grace_steps: 150

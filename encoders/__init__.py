@@ -8,7 +8,7 @@ from maskestra.encoders.hblstm_crf import HBLSTMCRF
 from maskestra.encoders.role_aware import RoleAware
 from maskestra.encoders.transformer import Transformer
 
-DEFAULT = RoleAware
+DEFAULT = HBLSTMCRF
 
 __all__ = [
     "CRFASN",

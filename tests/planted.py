@@ -15,7 +15,7 @@ from maskestra.heads import ReferenceHead, RoleHead, SentenceHead, TagHead, Word
 from maskestra.model.network import Network
 
 TINY = {"embedding": 16, "hidden": 16, "role_embedding": 4, "layers": 1, "feedforward": 32}
-TINY_FLAGS = [f"--model.encoder.{k}={v}" for k, v in TINY.items()]
+TINY_FLAGS = ["--model.encoder=RoleAware", *(f"--model.encoder.{k}={v}" for k, v in TINY.items())]
 TINY_FLAGS += ["--trainer.accelerator=cpu", "--trainer.precision=32"]
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 COLOURS = ["red", "green", "blue"]

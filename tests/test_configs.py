@@ -41,7 +41,7 @@ def test_a_shipped_config_trains(name, checkpoint, tmp_path):
     flags = [f"--config={name}", f"--data.train={tmp_path}/data.jsonl", *BRIEF]
     if name == "english/pretrain":
         flags[:2] = "--config=pretrain", flags[0]
-    if name == "link":
+    if name == "link" or name.startswith("best/"):
         flags[3:5] = [f"--model.encoder.checkpoint={checkpoint('bert')}"]
     cli.run(["fit", *flags, f"--out={tmp_path}/run"])
     assert metrics_of(tmp_path / "run")["val/loss"] > 0

@@ -1,6 +1,7 @@
 # Wang et al.'s pretraining: their encoder and their four masking heads, of equal weight.
 #   maskestra fit --config wang/pretrain --config english/pretrain --out runs/english
 model:
+  encoder: RoleAware
   heads:
     word: WordHead
     role: RoleHead

@@ -1,6 +1,7 @@
 # Wang et al.'s summarising, with one rate for all layers.
 #   maskestra fit --config wang/summarize --data.train=dialsum:train --out runs/summaries
 model:
+  encoder: RoleAware
   heads:
     summary: SummaryHead
   learning_rate: 1.0e-3

@@ -1,6 +1,7 @@
 # Wang et al.'s tagging, with one rate for all layers.
 #   maskestra fit --config wang/tag --data.train=dialsum:train --model.heads.tag.field=act --out runs/acts
 model:
+  encoder: RoleAware
   heads:
     tag:
       class_path: TagHead

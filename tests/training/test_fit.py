@@ -15,7 +15,7 @@ from maskestra import InputError, cli
 from maskestra.model.hardware import has_bf16
 from maskestra.scoring.results import score
 
-HEADS = ["word", "role", "sentence", "reference"]
+HEADS = ["word", "next", "role", "sentence", "reference"]
 
 
 def weights(run):
@@ -73,18 +73,32 @@ def test_two_processes_reach_the_weights_and_metrics_of_one(fit, court, tmp_path
     assert scores[1] == pytest.approx(scores[0], abs=1e-4)
 
 
-def test_early_stopping_keeps_the_best_model_not_the_last(fit, echo, tmp_path):
+@pytest.mark.parametrize("grace", [0, 100])
+def test_early_stopping_keeps_the_best_model_since_the_grace_ended(fit, echo, tmp_path, grace):
     wrong = list(echo_dialogues(20, seed=3))
     for utterance in (u for dialogue in wrong for u in dialogue["utterances"]):
         utterance["label"] = "start"  # so that learning makes validation worse
     maskestra.write(wrong, tmp_path / "wrong.jsonl")
     flags = [f"--data.train={echo}/train.jsonl", f"--data.val={tmp_path}/wrong.jsonl"]
     flags += [f"--data.test={tmp_path}/wrong.jsonl", "--monitor=val/loss", "--patience=2"]
-    run = fit("tag", tmp_path / "run", *flags, epochs=30)
-    losses = [event.value for event in EventAccumulator(str(run)).Reload().Scalars("val/loss")]
-    metrics = metrics_of(run)
+    run = fit("tag", tmp_path / "run", *flags, f"--grace_steps={grace}", epochs=30)
+    events = EventAccumulator(str(run)).Reload().Scalars("val/loss")
+    losses, metrics = [event.value for event in events], metrics_of(run)
+    overtaken = sum(event.step < grace for event in events[1:])
     assert len(losses) == metrics["epoch"] + 2 < 30
-    assert metrics["val/loss"] == metrics["test/loss"] == pytest.approx(min(losses))
+    assert metrics["val/loss"] == metrics["test/loss"] == pytest.approx(min(losses[overtaken:]))
+    assert (min(losses) < min(losses[overtaken:])) == bool(grace)
+
+
+@pytest.mark.parametrize(
+    ("flags", "steps"), [([], [5, 10, 15]), (["--trainer.val_check_interval=1.0"], [15])]
+)
+def test_a_long_epoch_is_validated_on_the_way(fit, echo, tmp_path, monkeypatch, flags, steps):
+    monkeypatch.setattr("maskestra.training.trainer.MOST_UNVALIDATED", 6)
+    monkeypatch.setattr("maskestra.data.mix.Mix.steps", lambda *_: 15)
+    run = fit("tag", tmp_path / "run", f"--data.train={echo}/train.jsonl", *flags)
+    events = EventAccumulator(str(run)).Reload().Scalars("val/loss")
+    assert [event.step + 1 for event in events] == steps
 
 
 def test_a_run_cut_short_by_steps_is_still_validated_and_saved(fit, echo, tmp_path):

@@ -110,20 +110,26 @@ def _counts(results: list[Result], split: str) -> str:
 
 
 def _savings(scored: list[Scored], metric: str) -> Iterator[str]:
-    """How many labels each other row needs to do as well as the first does with the most."""
+    """How many labels each other row needs to do as well as the first does, at each of its sizes
+    but the smallest."""
     curves, sign = learning_curves(scored, metric), -1 if is_loss(metric) else 1
     if not (first := curves.pop(scored[0].row.name, None)):
         return
-    best = first[-1]
     for name, own in curves.items():
         curve = [(point.labelled, sign * point.figures[metric].mean) for point in own]
-        needed = labels_to_reach(curve, sign * best.figures[metric].mean)
-        goal = f'the score that "{best.row.name}" has with {best.labelled:,.0f} labelled dialogues'
-        if needed is None:
-            yield f'"{name}" does not reach {goal}.'
-        else:
-            about = "at most" if needed == curve[0][0] else "about"
-            yield f'"{name}" needs {about} {needed:,.0f} ({needed / best.labelled:.0%}) for {goal}.'
+        needs = []
+        for goal in first[1:] or first:
+            needed = labels_to_reach(curve, sign * goal.figures[metric].mean)
+            if needed is None:
+                needs.append(f"over {curve[-1][0]:,.0f}")
+            else:
+                about = "at most" if needed == curve[0][0] else "about"
+                needs.append(f"{about} {needed:,.0f} ({needed / goal.labelled:.0%})")
+        sizes = "; ".join(f"{goal.labelled:,.0f}" for goal in first[1:] or first)
+        yield (
+            f'To match "{first[0].row.name}" with {sizes} labelled dialogues, "{name}" needs '
+            f"{'; '.join(needs)}."
+        )
 
 
 def _cost(plan: Plan, folder: StudyFolder) -> str:

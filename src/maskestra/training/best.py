@@ -15,8 +15,8 @@ from maskestra.training.run import RunFolder
 
 
 class BestModel(Callback):
-    def __init__(self, run: RunFolder, monitor: str, patience: int | None) -> None:
-        self.run, self.monitor, self.patience = run, monitor, patience
+    def __init__(self, run: RunFolder, monitor: str, patience: int | None, grace: int) -> None:
+        self.run, self.monitor, self.patience, self.grace = run, monitor, patience, grace
         self.best = Results()
         self.epoch = self.waited = 0
 
@@ -48,7 +48,9 @@ class BestModel(Callback):
             raise self.run.diverged(listed(broken))
         sign = -1 if is_loss(self.monitor) else 1
         self.waited += 1
-        if not self.best.metrics or self._rank(results, sign) > self._rank(self.best, sign):
+        # On a few validation dialogues, a model that has hardly begun to learn often wins by luck.
+        early = trainer.global_step <= self.grace or not self.best.metrics
+        if early or self._rank(results, sign) > self._rank(self.best, sign):
             self.best, self.epoch, self.waited = results, trainer.current_epoch + 1, 0
             self._save(trainer, module)
         trainer.should_stop |= self.is_spent()

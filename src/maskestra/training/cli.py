@@ -63,6 +63,12 @@ class MaskestraCLI(LightningCLI):
         add("--monitor", type=str, default="val/loss", help="The metric that picks the best model.")
         add("--patience", type=int | None, default=4, help="Validations without a better model.")
         add(
+            "--grace_steps",
+            type=int,
+            default=0,
+            help="Up to this step, the latest model counts as the best.",
+        )
+        add(
             "--averaging",
             type=float,
             default=0.2,
@@ -88,7 +94,7 @@ class MaskestraCLI(LightningCLI):
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         settings, given = self.settings, self.config_init[self.command].trainer
         self.run = RunFolder.choose(settings.out, settings.ckpt_path)
-        self.best = BestModel(self.run, settings.monitor, settings.patience)
+        self.best = BestModel(self.run, settings.monitor, settings.patience, settings.grace_steps)
         # In this order, so that the best model is saved while the averaged weights are in place.
         self.averaging = Averaging(settings.averaging)
         callbacks, minutes = [self.best, self.averaging], settings.checkpoint_minutes
@@ -108,6 +114,8 @@ class MaskestraCLI(LightningCLI):
         if ckpt_path and trained_on:
             check_same_data(ckpt_path, trained_on, data.digests())
         self.best.check(module.network)
+        if self.settings.trainer.val_check_interval is None:
+            trainer.validate_within_long_epochs(self.trainer, data.epoch_steps(self.trainer))
         if first:
             print_data(data)
             size = sum(weight.numel() for weight in module.parameters())

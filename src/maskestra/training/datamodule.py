@@ -185,11 +185,18 @@ class DialogueData(LightningDataModule):
         parts = (part for split in ("train", "val") for part in self.parts.get(split, []))
         return {"": self.digest()} | {p.opened.source.path: p.opened.digest for p in parts}
 
+    def _step_tokens(self, ranks: int) -> int:
+        wanted = max(int(self.mixes["train"].tokens) // STEPS_WANTED, SMALLEST_STEP)
+        return min(self.batch_tokens * ranks, wanted)
+
+    def epoch_steps(self, trainer: Trainer) -> int:
+        return self.mixes["train"].steps(self._step_tokens(trainer.world_size))
+
     def loader(self, split: str, heads: Sequence[str], trainer: Trainer) -> DataLoader[Batch]:
         mix, rank, ranks = self.mixes[split], trainer.global_rank, trainer.world_size
         tokens = self.batch_tokens * ranks
         if training := split == "train":
-            tokens = min(tokens, max(int(mix.tokens) // STEPS_WANTED, SMALLEST_STEP))
+            tokens = self._step_tokens(ranks)
         elif not any(mix.recipe.tasks[name].supervised for name in heads):
             tokens *= MASKED_BATCHES
 

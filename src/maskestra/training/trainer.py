@@ -1,6 +1,7 @@
 """The Trainer's settings that follow from the run and the machine, unless the user sets them."""
 
 import os
+from math import ceil
 from typing import Any
 
 import torch
@@ -14,6 +15,7 @@ from maskestra.training.progress import Curves, TimeLeft
 from maskestra.training.run import RunFolder
 from maskestra.training.saving import Checkpoints
 
+MOST_UNVALIDATED = 5000  # batches
 DEFAULTS = {
     "max_epochs": 20,
     "devices": 1,
@@ -23,6 +25,14 @@ DEFAULTS = {
     "enable_model_summary": False,
     "use_distributed_sampler": False,  # the data shares its own batches out over ranks
 }
+
+
+def validate_within_long_epochs(trainer: Trainer, steps: int) -> None:
+    """Or a large corpus would train for hours before it first saved a model, and days past the
+    best one."""
+    whole = isinstance(trainer.limit_train_batches, float) and trainer.limit_train_batches == 1
+    if steps > MOST_UNVALIDATED and whole:
+        trainer.val_check_interval = steps // ceil(steps / MOST_UNVALIDATED)
 
 
 def for_machine(given: Any) -> dict[str, Any]:
