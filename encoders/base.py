@@ -13,6 +13,7 @@ from maskestra.layers.component import Component
 from maskestra.layers.decoder import Decoder
 from maskestra.layers.embedding import WordOutput
 from maskestra.layers.knowledge import KnowledgeLayer
+from maskestra.layers.pooling import landmarks
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Encoded:
     def contexts(self) -> list[Tensor]:
         """The state in context and, if there is one, the knowledge state."""
         return [state for state in (self.in_context, self.knowledge) if state is not None]
+
+    @property
+    def own_views(self) -> list[Tensor]:
+        """Each utterance's own state, and its first, last and maximum token state."""
+        return [self.own, *landmarks(self.tokens, self.inputs.utterances)]
 
 
 class Encoder(Component):

@@ -34,8 +34,8 @@ class Recurrent(Encoder, abstract=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name, value in self.settings().items():
-            self.require(name, type(value) is not int or value > 0 or name == "dropout", "positive")
+        whole = {name for name, value in self.settings().items() if type(value) is int}
+        self.require_positive(*sorted(whole - {"dropout"}))
         self.require_share("dropout")
 
     @property

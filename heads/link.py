@@ -19,7 +19,6 @@ from maskestra.layers import calibration
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.linear import Classifier, Linear
 from maskestra.layers.pairs import FEATURES, Grid, Rivalry
-from maskestra.layers.pooling import landmarks
 from maskestra.scoring import Tally, links
 from maskestra.weak.decoding import Array, Decoding, annotate, decode, reach
 
@@ -98,8 +97,7 @@ class LinkHead(Head):
 
     @property
     def task(self) -> Attach:
-        for name in ("distance", "hidden"):
-            self.require(name, getattr(self, name) > 0, "positive")
+        self.require_positive("distance", "hidden")
         self.require_share("dropout", "threshold")
         return Attach(self.targets, self.distance)
 
@@ -122,7 +120,7 @@ class LinkHead(Head):
         inputs, states = encoded.inputs, encoded.contexts
         grid = Grid.of(inputs, self.distance)
         if self.features:
-            states = [*states, encoded.own, *landmarks(encoded.tokens, inputs.utterances)]
+            states = [*states, *encoded.own_views]
         parent, child, *factors = self.ends(self.drop(torch.cat(states, 1))).split(self.hidden, 1)
         pairs = grid.above(parent) + child[:, None]
         if self.features:

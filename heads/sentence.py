@@ -36,7 +36,7 @@ class SentenceHead(WritingHead):
 
     @property
     def task(self) -> Task:
-        self.require("most_tokens", self.most_tokens > 0, "positive")
+        self.require_positive("most_tokens")
         return HideUtterance()
 
     def seed(self, encoded: Encoded, utterances: Tensor, targets: Targets) -> Tensor:

@@ -64,8 +64,7 @@ class SummaryHead(WritingHead):
 
     @property
     def task(self) -> Task:
-        for size in ("most_tokens", "beams"):
-            self.require(size, getattr(self, size) > 0, "positive")
+        self.require_positive("most_tokens", "beams")
         self.require_share("dropout")
         return Summarise(self.most_tokens)
 

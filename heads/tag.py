@@ -23,7 +23,7 @@ from maskestra.layers.crf import CRF
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.linear import Classifier
 from maskestra.layers.losses import set_losses, set_truth
-from maskestra.layers.pooling import DialoguePooling, landmarks
+from maskestra.layers.pooling import DialoguePooling
 from maskestra.scoring import Tally, labels
 
 
@@ -116,8 +116,8 @@ class TagHead(Head):
         else:
             states = self.context(encoded, targets.index)
             if self.own_state:  # pretraining fills the state in context with the topic
-                own = [encoded.own, *landmarks(encoded.tokens, encoded.inputs.utterances)]
-                states = torch.cat([states, *(s.index_select(0, targets.index) for s in own)], 1)
+                own = (view.index_select(0, targets.index) for view in encoded.own_views)
+                states = torch.cat([states, *own], 1)
         return self.classifier(self.drop(states))  # (targets, labels)
 
     def loss(self, encoded: Encoded, targets: Targets) -> Loss:

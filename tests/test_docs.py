@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from planted import TINY, hearings
+from planted import hearings
 from samples import TEXTS
 
 import maskestra
@@ -74,7 +74,7 @@ def test_the_commands_of_a_page_run(page, stand_ins, checkpoint, tmp_path, monke
             if "--config link" in line or "Transformer" in line:
                 command += [f"--model.encoder.checkpoint={checkpoint('bert')}"]
             elif "init_from" not in line:
-                command += [f"--model.encoder.{key}={value}" for key, value in TINY.items()]
+                command += ["--model.encoder.embedding=16", "--model.encoder.hidden=16"]
         cli.run(command)
     for code in blocks(page, "python"):
         exec(code, {})

@@ -167,10 +167,8 @@ class Dialogue(_Annotated):
         for number, given in enumerate(dialogue.utterances):
             if not _is_plain(given):
                 where = places[number] if places else f"{origin}, utterance {number + 1}"
-                if (
-                    len(_checked(given, "text", _UTTERANCE, where)["text"] or "")
-                    > limits.CHARACTERS
-                ):
+                text = _checked(given, "text", _UTTERANCE, where)["text"] or ""
+                if len(text) > limits.CHARACTERS:
                     raise InputError(f"{where}: the limit is {limits.CHARACTERS:,} characters.")
             utterances.append(Utterance(given))
         dialogue["utterances"] = utterances
@@ -230,10 +228,8 @@ def runs(dialogues: Iterable[Dialogue], utterances: int) -> Iterator[list[Dialog
             yield run
             run, size = [], 0
         run.append(dialogue)
-        size += len(dialogue.utterances) + 1
-        size += (
-            sum(len(u["text"] or "") for u in dialogue.utterances) // 1000
-        )  # long ones weigh more
+        characters = sum(len(u["text"] or "") for u in dialogue.utterances)
+        size += len(dialogue.utterances) + 1 + characters // 1000  # long ones weigh more
     if run:
         yield run
 

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import msgspec
 
+from maskestra.errors import InputError
+
 PARTIAL = ".partial-"
 
 
@@ -39,6 +41,11 @@ def replacing(path: Path) -> Iterator[Path]:
         if old.exists() and not path.exists():
             old.rename(path)
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def check_exists(path: Path) -> None:
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder.")
 
 
 def is_taken(path: Path) -> bool:

@@ -109,7 +109,7 @@ def test_a_small_tagger_beats_the_commonest_act_of_dialsum(fit, tmp_path):
 
 def test_all_four_heads_learn_on_sgd(fit, tmp_path):
     flags = ["--data.train=sgd:val", "--data.batch_tokens=1024", "--model.learning_rate=0.01"]
-    metrics = metrics_of(fit("pretrain", tmp_path / "run", *flags, epochs=4))
+    metrics = metrics_of(fit("wang/pretrain", tmp_path / "run", *flags, epochs=4))
     assert metrics["val/word/accuracy"] > 0.15
     assert metrics["val/role/accuracy"] > 0.9
     assert metrics["val/sentence/loss"] < 5.0

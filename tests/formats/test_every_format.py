@@ -116,7 +116,7 @@ def test_long_lines_deep_values_and_bombs_are_refused(tmp_path, monkeypatch):
             said(tmp_path / "deep.jsonl")
     monkeypatch.setattr(limits, "LINE_BYTES", 2**21)
     (tmp_path / "long.txt").write_text("A: a\n" + "a" * 2**22)
-    with pytest.raises(InputError, match="line 2: 256 MiB is the limit"):
+    with pytest.raises(InputError, match="line 2: 2 MiB is the limit"):
         said(tmp_path / "long.txt")
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 2**20)
     (tmp_path / "bomb.csv.gz").write_bytes(gzip.compress(b"\n" * 2**22))

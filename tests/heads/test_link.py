@@ -84,8 +84,15 @@ def test_links_need_no_relations(fit_links):
     assert "candidates" not in result.predicted
 
 
-def test_a_shipped_configs_encoder_gives_way_to_init_from(fit, pretrained, court, tmp_path):
-    flags = [f"--data.train={court}/hearings.jsonl", f"--model.init_from={pretrained}/model"]
+@pytest.mark.parametrize("in_a_file", [False, True])
+def test_a_shipped_configs_encoder_gives_way_to_init_from(
+    fit, pretrained, court, tmp_path, in_a_file
+):
+    (tmp_path / "mine.yaml").write_text(f"model:\n  init_from: {pretrained}/model")
+    start = (
+        f"--config={tmp_path}/mine.yaml" if in_a_file else f"--model.init_from={pretrained}/model"
+    )
+    flags = [f"--data.train={court}/hearings.jsonl", start]
     run = fit("link", tmp_path / "run", *flags, "--trainer.max_steps=1", tiny=False)
     assert type(load_model(run / "model").encoder).__name__ == "RoleAware"
 

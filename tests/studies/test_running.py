@@ -94,8 +94,9 @@ def test_a_stopped_study_goes_on_to_the_same_model(tmp_path):
 def test_a_run_can_have_a_plugin_and_several_devices(tmp_path):
     code = "from maskestra.encoders import RoleAware\nclass Studied(RoleAware): ...\n"
     (tmp_path / "studied.py").write_text(code)
-    text = ONE_ROW.replace("flags: ", "flags: --model.encoder=Studied --trainer.devices=2 ")
-    flags = command(tmp_path, text, "--seeds=1", f"--plugin={tmp_path}/studied.py")
+    text = ONE_ROW.replace("flags: ", "flags: --trainer.devices=2 ")
+    own = [f"--plugin={tmp_path}/studied.py", "--model.encoder=Studied"]
+    flags = command(tmp_path, text, "--seeds=1", *own)
     subprocess.run([sys.executable, "-m", "maskestra", *flags], check=True)
     with pytest.raises(InputError, match="needs the encoder Studied"):
         load_model(next(tmp_path.glob("out/runs/*/model")))

@@ -70,7 +70,8 @@ class Census:
         roles = self.fields.get(("utterance", "role"))
         advice = "give --roles, or --data.role_field=speaker" if "speaker" in has else "no roles"
         yield ["word", "yes"]
-        yield ["sentence", "yes" if max(self.sizes, default=0) > 1 else "no: single utterances"]
+        for head in ("next", "sentence"):
+            yield [head, "yes" if max(self.sizes, default=0) > 1 else "no: single utterances"]
         yield ["role", "yes" if roles else f"no: {advice}"]
         yield ["reference", "yes" if ("dialogue", "references") in self.fields else "no references"]
         tags = [

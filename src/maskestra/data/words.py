@@ -58,17 +58,12 @@ def word_chunks(
             if spans := names.spans(text):
                 own = marks[bounds[number] : bounds[number + 1]]
                 _mark_names(own, np.array(encodings[number].offsets[:limit]), spans)
+        cut = [len(e) > limit or len(text) > most for e, text in zip(encodings, whole, strict=True)]
         yield {
             "tokens": np.fromiter(chain.from_iterable(ids), np.int32),
             "marks": marks,
             "offsets": end + bounds[1:],
-            "cut": done
-            + np.flatnonzero(
-                [
-                    len(e) > limit or len(text) > most
-                    for e, text in zip(encodings, whole, strict=True)
-                ]
-            ),
+            "cut": done + np.flatnonzero(cut),
         }
         end, done = end + bounds[-1], done + len(chunk)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from maskestra.dialogue import Dialogue, checked
 from maskestra.errors import InputError, listed
-from maskestra.files import replacing
+from maskestra.files import check_exists, replacing
 from maskestra.formats import (
     captions,
     convokit,
@@ -55,8 +55,7 @@ WRITERS: dict[str, Callable[[Iterable[Dialogue], Any], None]] = {
 
 def files_in(path: Path, report: bool = True) -> list[Path]:
     """The file itself, or the readable files below a folder, in order of name."""
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder.")
+    check_exists(path)
     if not path.is_dir():
         if suffix(path) not in READERS:
             raise InputError(f"{path}: unknown file type. The readable ones are {listed(READERS)}.")

@@ -105,10 +105,7 @@ def _cues(path: Path, encoding: str, vtt: bool) -> tuple[list[Cue], list[str]]:
     for number, line in enumerate(lines(path, encoding), 1):
         line = line.rstrip("\r\n").replace("\0", "\ufffd")
         if number > 12 * limits.UTTERANCES + 100 or len(line) > limits.CHARACTERS:
-            raise InputError(
-                f"{path}, line {number}: the limits are {limits.UTTERANCES:,} utterances, of "
-                f"{limits.CHARACTERS:,} characters each."
-            )
+            raise limits.too_much_speech(f"{path}, line {number}")
         if timing := _TIMING.fullmatch(line):
             if in_cue and len(cues[-1].lines) > 1 and cues[-1].lines[-1].strip().isdecimal():
                 cues[-1].lines.pop()  # the next cue's number, without a blank line before it

@@ -40,6 +40,13 @@ def split(cell: Any) -> list[Any]:
     return [label.strip() for label in cell.split(";") if label.strip()]
 
 
+def as_tag(references: list[Any]) -> dict[str, list[Any]]:
+    """Predicted references, in the shape of a tag with several labels."""
+    cited = [entry for entry in references if isinstance(entry, dict)]
+    ids, chances = ([entry.get(key) for entry in cited] for key in ("id", "probability"))
+    return {"value": ids, "probability": chances}
+
+
 def parent(link: Link, turns: Sequence[Any]) -> str:
     """The parent's turn number, and then the relation."""
     return f"{turns[link.source]} {'' if link.relation is None else link.relation}".strip()

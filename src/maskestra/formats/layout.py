@@ -149,12 +149,9 @@ class _Layout:
 
 
 def _without_links(predicted: dict[str, Any]) -> dict[str, Any]:
-    """References take the shape of a tag with several labels."""
     rest = {key: x for key, x in predicted.items() if key not in ("links", "candidates")}
     if isinstance(rest.get("references"), list):
-        cited = [entry for entry in rest["references"] if isinstance(entry, dict)]
-        ids, chances = ([entry.get(key) for entry in cited] for key in ("id", "probability"))
-        rest["references"] = {"value": ids, "probability": chances}
+        rest["references"] = cells.as_tag(rest["references"])
     return rest
 
 

@@ -26,11 +26,7 @@ class Tag:
 def tag_of(field: str, prediction: Any, value: Any) -> Tag:
     gold = labels_in(value)
     if field == "references" and isinstance(prediction, list):
-        cited = [entry for entry in prediction if isinstance(entry, dict)]
-        prediction = {
-            "value": [x.get("id") for x in cited],
-            "probability": [x.get("probability") for x in cited],
-        }
+        prediction = cells.as_tag(prediction)
     if not isinstance(prediction, dict):
         return Tag(field, [(label, None) for label in gold or ()], predicted=False)
     guess, chances = (labels_in(prediction.get(key)) or [] for key in ("value", "probability"))

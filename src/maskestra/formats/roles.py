@@ -50,9 +50,8 @@ def _rows(path: Path, encoding: str) -> Iterable[tuple[str, list[Any]]]:
         if suffix(path) == ".json":
             pairs = json.loads("".join(text), object_pairs_hook=tuple)
             return [(str(path), [speaker, role]) for speaker, role in pairs]
-        nodes = getattr(
-            yaml.compose("".join(text), yaml.BaseLoader), "value", ()
-        )  # "No" stays text
+        document = yaml.compose("".join(text), yaml.BaseLoader)  # so that "No" stays text
+        nodes = getattr(document, "value", ())
         return [(f"{path}, line {k.start_mark.line + 1}", [k.value, x.value]) for k, x in nodes]
 
 

@@ -26,8 +26,8 @@ def suffix(path: Path) -> str:
 def check_unpacked(path: Path, size: int) -> None:
     if size > max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * path.stat().st_size):
         raise InputError(
-            f"{path}: it unpacks to over 1 GiB and {limits.UNPACKED_RATIO} times its size, which "
-            "is the limit. Split it."
+            f"{path}: it unpacks to over {limits.UNPACKED_BYTES >> 30} GiB and "
+            f"{limits.UNPACKED_RATIO} times its size, which is the limit. Split it."
         )
 
 
@@ -93,7 +93,8 @@ def lines(path: Path, encoding: str, whole: bool = False) -> Iterator[str]:
                 yield line.removeprefix("\ufeff")
     except _TooLong:
         what = "a JSON file. Use JSON Lines" if whole else "a line"
-        raise InputError(f"{path}, line {number + 1}: 256 MiB is the limit for {what}.") from None
+        limit = f"{limits.LINE_BYTES >> 20} MiB is the limit"
+        raise InputError(f"{path}, line {number + 1}: {limit} for {what}.") from None
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             number += error.object[: error.start].count(b"\n")

@@ -25,10 +25,7 @@ def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
     found: list[tuple[int, str, dict[str, float], str]] = []
     for number, line in enumerate(lines(path, reading.encoding), 1):
         if len(found) > 5 * limits.UTTERANCES or len(line) > 2 * limits.CHARACTERS:
-            raise InputError(
-                f"{path}, line {number}: the limits are {limits.UTTERANCES:,} utterances, of "
-                f"{limits.CHARACTERS:,} characters each."
-            )
+            raise limits.too_much_speech(f"{path}, line {number}")
         if line := _COLOURS.sub("", line).strip():
             found.append((number, line, *_timed(line)))
     named = iter(split_names([rest for *_, rest in found if rest]))

@@ -14,7 +14,8 @@ _CLOSERS = "\"'”’)\\]»」』"
 _END = re.compile(
     rf"(?:[.!?…؟।](?![.!?])[{_CLOSERS}]*(?=\s|$)|[。！？](?![。！？])[{_CLOSERS}]*)\s*"
 )
-_UNSPACED = re.compile(r"[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+# Chinese and Japanese with their punctuation: no space goes between two of these.
+_FULL_WIDTH = re.compile(r"[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 
 
 def _ends(text: str) -> Iterator[int]:
@@ -60,7 +61,7 @@ def joined(parts: Sequence[dict[str, Any]]) -> dict[str, Any]:
         values = [part[key] for part in parts if part.get(key) is not None]
         if key == "text":
             gaps = [
-                "" if _UNSPACED.match(a[-1:]) and _UNSPACED.match(b) else " "
+                "" if _FULL_WIDTH.match(a[-1:]) and _FULL_WIDTH.match(b) else " "
                 for a, b in pairwise(values)
             ]
             whole[key] = "".join(a + b for a, b in zip(values, [*gaps, ""], strict=False)).strip()

@@ -41,6 +41,10 @@ class Component(nn.Module):
             value = getattr(self, name)
             raise InputError(f"{type(self).__name__}: {name} must be {wanted}, not {value}.")
 
+    def require_positive(self, *names: str) -> None:
+        for name in names:
+            self.require(name, getattr(self, name) > 0, "positive")
+
     def require_share(self, *names: str) -> None:
         for name in names:
             self.require(name, 0 <= getattr(self, name) < 1, "at least 0 and under 1")

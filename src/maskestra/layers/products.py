@@ -76,10 +76,8 @@ class _Linear(torch.autograd.Function):
         dtype = compute_dtype(rows)
         grown, weight = _grown(rows, dtype), weight.to(dtype)
         ctx.save_for_backward(grown, weight)
-        # Detached from the longer product, since a function may not return a view.
-        return _onednn(grown, weight, bias if bias is None else bias.to(dtype))[
-            : len(rows)
-        ].detach()
+        product = _onednn(grown, weight, bias if bias is None else bias.to(dtype))
+        return product[: len(rows)].detach()  # a function may not return a view
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:

@@ -89,9 +89,8 @@ class GRU(RNN):
         shares = shares.unflatten(1, (len(self.suffixes), 3, -1))
         bias = torch.stack(self._each("bias_hh")).unflatten(1, (3, -1)).to(shares.dtype)
         from_state = bias[:, 2:].expand(len(inputs), -1, -1, -1)
-        return torch.cat([shares[:, :, :2] + bias[:, :2], from_state, shares[:, :, 2:]], 2).flatten(
-            1
-        )
+        gates = [shares[:, :, :2] + bias[:, :2], from_state, shares[:, :, 2:]]
+        return torch.cat(gates, 2).flatten(1)
 
 
 def last_states(states: Tensor, sequences: Ragged) -> Tensor:

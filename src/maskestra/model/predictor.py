@@ -63,9 +63,8 @@ class Predictor:
                 return_freed_memory()
             yield from done
             done = self._annotated(chunk, probabilities, notes)
-        notes.report(
-            "Input", "--roles"
-        )  # before the last results, which a caller may never ask past
+        # Before the last results, which a caller may never ask past.
+        notes.report("Input", "--roles")
         yield from done
 
     @torch.inference_mode()

@@ -29,10 +29,10 @@ def compare(first: Iterable[Dialogue], second: Iterable[Dialogue]) -> dict[str, 
     """By metric. Dialogues are paired by their words, in whatever order they come."""
     waiting: dict[str, list[tuple[str, Tallies]]] = defaultdict(list)
     for dialogue in first:
-        waiting[_words(dialogue)].append((dialogue.origin, tallies_of(dialogue)))
+        waiting[words_of(dialogue)].append((dialogue.origin, tallies_of(dialogue)))
     pairs: dict[tuple[str, str], list[tuple[Tally, Tally]]] = defaultdict(list)
     for dialogue in second:
-        if not (found := waiting[_words(dialogue)]):
+        if not (found := waiting[words_of(dialogue)]):
             raise InputError(f"{dialogue.origin}: the other results lack this dialogue.")
         (origin, ours), theirs = found.pop(0), tallies_of(dialogue)
         if {key: _gold(x) for key, x in ours.items() if key in theirs} != {
@@ -70,11 +70,8 @@ def paired(tallies: Sequence[tuple[Tally, Tally]], metrics: Any) -> dict[str, Co
     totals, moved = (ours.sum(0), theirs.sum(0)), theirs - ours
     moved = moved[abs(moved).sum(1) > 0]
     first, second = map(figures, totals)
-    names, rng, count = (
-        [name for name in first if name in second],
-        np.random.default_rng(0),
-        moved.shape[0],
-    )
+    names = [name for name in first if name in second]
+    rng, count = np.random.default_rng(0), moved.shape[0]
     swaps = (
         product([0, 1], repeat=count)
         if 2**count <= DRAWS
@@ -91,7 +88,8 @@ def paired(tallies: Sequence[tuple[Tally, Tally]], metrics: Any) -> dict[str, Co
     return {x: Comparison(first[x], second[x], p) for x, p in zip(names, chances, strict=True)}
 
 
-def _words(dialogue: Dialogue) -> str:
+def words_of(dialogue: Dialogue) -> str:
+    """A fingerprint of what is said, whatever else the dialogue holds."""
     return digest([utterance.text.strip() for utterance in dialogue.utterances])
 
 

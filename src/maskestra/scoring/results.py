@@ -35,8 +35,7 @@ def score(dialogues: Iterable[Dialogue], source: str) -> Scores:
     predicted: set[str] = set()
     labelled: Counter[str] = Counter()
     for dialogue in dialogues:
-        for key, counts in tallies_of(dialogue).items():
-            tallies[key].update(counts)
+        _add(tallies, tallies_of(dialogue))
         for field, gold, guess in _tags(dialogue):
             if len(gold) == len(guess) == 1:
                 confusions[field][gold[0], guess[0]] += 1
@@ -62,9 +61,13 @@ def score(dialogues: Iterable[Dialogue], source: str) -> Scores:
 def summed(parts: Iterable[Tallies]) -> Tallies:
     totals: Tallies = defaultdict(Counter)
     for tallies in parts:
-        for key, counts in tallies.items():
-            totals[key].update(counts)
+        _add(totals, tallies)
     return totals
+
+
+def _add(totals: Tallies, tallies: Tallies) -> None:
+    for key, counts in tallies.items():
+        totals[key].update(counts)
 
 
 def metrics_of(tallies: Mapping[tuple[str, str], Tally]) -> dict[str, float]:

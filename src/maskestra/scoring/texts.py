@@ -75,8 +75,13 @@ def summary_tally(gold: list[str], predicted: list[str]) -> Tally:
     return counts
 
 
+def holds_text(key: object) -> bool:
+    """Whether this key of a tally has a written summary in it."""
+    return isinstance(key, tuple) and key[0] == "written"
+
+
 def summary_metrics(counts: Tally) -> dict[str, float]:
     """ROUGE is the mean F1. `distinct` is the share of different answers, which shows collapse."""
-    distinct = sum(isinstance(key, tuple) and key[0] == "written" for key in counts)
+    distinct = sum(map(holds_text, counts))
     rouges = {name: share(counts[name], counts["summaries"]) for name in ROUGES}
     return {**rouges, "bleu4": bleu(counts), "distinct": share(distinct, counts["summaries"])}

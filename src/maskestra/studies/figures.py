@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 from math import exp, log
 from statistics import mean, stdev
 
 from maskestra.scoring.comparison import paired
-from maskestra.scoring.results import METRICS, summed
+from maskestra.scoring.results import METRICS, Tallies, summed
 from maskestra.studies.folder import Result, StudyFolder
-from maskestra.studies.plan import Row
+from maskestra.studies.plan import Row, Run
 
 LEVEL = 0.05
 
@@ -52,13 +54,13 @@ class Scored:
 
 def score_rows(rows: list[Row], metrics: list[str], folder: StudyFolder) -> list[Scored]:
     firsts: dict[str, Scored] = {}
-    scored = []
+    scored, tallies = [], lru_cache(32)(folder.tallies)  # a first row's serve its whole group
     for row in rows:
         results = {n: found for n, run in enumerate(row.runs) if (found := folder.result(run))}
         own = Scored(row, results, [*filter(None, map(folder.failure, row.runs))])
         first = firsts.setdefault(row.group, own)
         pairs = [] if own is first else _seed_pairs(first, own)
-        chances = _chances(first, own, pairs, folder)
+        chances = _chances(first, own, pairs, tallies)
         for metric in metrics:
             values = {n: r.metrics[metric] for n, r in results.items() if metric in r.metrics}
             before = first.figures[metric].values if metric in first.figures else {}
@@ -79,15 +81,20 @@ def _seed_pairs(first: Scored, own: Scored) -> list[tuple[int, int]]:
 
 
 def _chances(
-    first: Scored, own: Scored, pairs: list[tuple[int, int]], folder: StudyFolder
+    first: Scored,
+    own: Scored,
+    pairs: list[tuple[int, int]],
+    tallies: Callable[[Run], list[Tallies]],
 ) -> dict[str, float]:
     """The paired test, which swaps a test dialogue's results for all seeds together."""
-    sides = [
-        [folder.tallies(side.row.runs[pair[n]]) for pair in pairs]
-        for n, side in enumerate((first, own))
-    ]
-    tested = {side.results[pair[n]].tested for n, side in enumerate((first, own)) for pair in pairs}
-    if len(tested) != 1 or len({len(run) for side in sides for run in side}) != 1:
+    tested = {x for a, b in pairs for x in (first.results[a].tested, own.results[b].tested)}
+    if len(tested) != 1:
+        return {}
+    sides = (
+        [tallies(first.row.runs[a]) for a, _ in pairs],
+        [tallies(own.row.runs[b]) for _, b in pairs],
+    )
+    if len({len(run) for side in sides for run in side}) != 1:
         return {}
     ours, theirs = ([*map(summed, zip(*side, strict=True))] for side in sides)
     heads = {head for one in ours for head in one} & {head for one in theirs for head in one}

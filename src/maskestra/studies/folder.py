@@ -12,6 +12,7 @@ import msgspec
 from maskestra.errors import InputError, foreign
 from maskestra.files import is_taken, replacing
 from maskestra.scoring.results import Tallies
+from maskestra.scoring.texts import holds_text
 from maskestra.studies.plan import Run
 
 FORMAT = 1
@@ -101,7 +102,7 @@ class StudyFolder:
                 (keys.setdefault((*head, key), len(keys)), round(count, 6))
                 for head, counts in own.items()
                 for key, count in counts.items()
-                if count and not (isinstance(key, tuple) and key[0] == "written")
+                if count and not holds_text(key)
             ]
             for own in tallies
         ]

@@ -16,7 +16,7 @@ import yaml
 from maskestra import configs
 from maskestra.corpora import corpus_of
 from maskestra.errors import InputError, foreign
-from maskestra.files import digest, file_digest
+from maskestra.files import check_exists, digest, file_digest
 from maskestra.studies.spec import Flags, Layer, Rules, Step, Study
 
 _FILES = ("train", "val", "test", "references", "roles", "init_from")
@@ -168,9 +168,9 @@ def _named_files(flags: list[str]) -> Iterator[str]:
         elif value.startswith(("[", "{")):
             with foreign(f"{name}: its list cannot be read"):
                 yield from _paths(yaml.safe_load(value), True)
-        elif name.endswith(_FILES) and not (corpus_of(value) or Path(value).expanduser().exists()):
-            raise InputError(f"{value}: no such file or folder.")
         else:
+            if name.endswith(_FILES) and not corpus_of(value):
+                check_exists(Path(value).expanduser())
             yield value
 
 

@@ -12,11 +12,12 @@ import msgspec
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from maskestra import corpora, formats
+from maskestra.corpora.splits import SPLITS
 from maskestra.dialogue import Dialogue
-from maskestra.errors import InputError
 from maskestra.files import digest
 from maskestra.model.folder import load_model
 from maskestra.model.predictor import Predictor
+from maskestra.scoring.comparison import words_of
 from maskestra.scoring.results import Tallies, metrics_of, summed, tallies_of
 from maskestra.studies.folder import Result, StudyFolder
 from maskestra.studies.plan import Run
@@ -26,7 +27,6 @@ from maskestra.training.run import RunFolder
 from maskestra.training.sources import Opened
 from maskestra.weak.attacher import Attacher
 
-SPLITS = ("train", "val", "test")
 Outcome = tuple[Result, list[Tallies]]
 
 
@@ -36,8 +36,7 @@ def attach(run: Run, folder: StudyFolder) -> Outcome:
     settings, data = msgspec.structs.asdict(run.rules), data_in(run.flags)
     settings["dev"] = run.rules.dev and corpora.read(run.rules.dev)
     attacher = Attacher(**settings)
-    if not data.sources["train"]:
-        raise InputError("There is no data. Name a file or a folder with --data.train.")
+    data.check_named("train")
     result, tallies = Result(flags=[*run.flags], metrics={}, dialogues={}), {}
     for split in filter(data.sources.get, SPLITS):
         sources, path = Opened.all(data.sources[split], data.reading), _attached(run, folder, split)
@@ -122,7 +121,7 @@ def _test_dialogues(cli: MaskestraCLI) -> Iterator[Dialogue]:
 
 
 def _digest(dialogues: Iterable[Dialogue]) -> str:
-    return digest([digest([u.text for u in dialogue.utterances]) for dialogue in dialogues])
+    return digest([*map(words_of, dialogues)])
 
 
 def _curves(path: Path) -> dict[str, Any]:

@@ -112,12 +112,16 @@ class DialogueData(LightningDataModule):
         self.mixes: dict[str, Mix] = {}
         self.done: dict[int, int] = {}  # by epoch: the steps that a resumed run has behind it
 
+    def check_named(self, split: str) -> None:
+        if not self.sources[split]:
+            raise InputError(f"There is no data. Name a file or a folder with --data.{split}.")
+
     def survey(self, tasks: Mapping[str, Task], role_field: str, splits: Sequence[str]) -> None:
         """Read all but the words of these splits."""
         shares = {"val": self.holdout, "test": self.test_holdout}
         held_out = {split for split in shares if shares[split] and not self.sources[split]}
-        if not self.sources["train" if (needed := splits[0]) in held_out else needed]:
-            raise InputError(f"There is no data. Name a file or a folder with --data.{needed}.")
+        if not (splits[0] in held_out and self.sources["train"]):
+            self.check_named(splits[0])
         fields = sorted({REFERENCES, *(f for task in tasks.values() for f in task.fields)}, key=str)
 
         def parts(split: str) -> Iterator[Part]:

@@ -17,6 +17,8 @@ from maskestra.model.hardware import keep_freed_memory
 from maskestra.training.cli import MaskestraCLI, Parser
 from maskestra.training.datamodule import DialogueData
 
+_CONFIG = ("--config", "-c")
+
 
 def launch(args: list[str]) -> MaskestraCLI:
     """`args` open with the command."""
@@ -54,20 +56,27 @@ def _brief(message: str) -> str:
 
 
 def _with_config_paths(args: list[str]) -> Iterator[str]:
-    """`--config` takes a shipped name as well as a path."""
-    inherits = any(arg.startswith("--model.init_from") for arg in args)
-    for previous, arg in zip(["", *args], args, strict=False):
+    """`--config` takes a shipped name as well as a path. The encoder of a shipped one gives way to
+    that of `init_from`, wherever that is given."""
+    paths: dict[int, Path] = {}  # by place
+    for place, (previous, arg) in enumerate(zip(["", *args], args, strict=False)):
         option, equals, value = arg.partition("=")
-        if previous in ("--config", "-c"):
-            yield str(path := configs.find(arg))
-        elif equals and option in ("--config", "-c"):
-            yield f"--config={(path := configs.find(value))}"
-        else:
+        if previous in _CONFIG or (equals and option in _CONFIG):
+            paths[place] = configs.find(arg if previous in _CONFIG else value)
+    inherits = any(arg.startswith("--model.init_from") for arg in args) or any(
+        _model_setting(path, "init_from") for path in paths.values()
+    )
+    for place, arg in enumerate(args):
+        if (path := paths.get(place)) is None:
             yield arg
             continue
-        if inherits and path in configs.shipped().values() and _names_encoder(path):
-            yield f"--model.encoder={DEFAULT.__name__}"  # which gives way to the saved one
+        yield str(path) if place and args[place - 1] in _CONFIG else f"--config={path}"
+        if inherits and path in configs.shipped().values() and _model_setting(path, "encoder"):
+            yield f"--model.encoder={DEFAULT.__name__}"  # which counts as none
 
 
-def _names_encoder(config: Path) -> bool:
-    return "encoder" in yaml.safe_load(config.read_bytes()).get("model", {})
+def _model_setting(config: Path, name: str) -> object:
+    try:
+        return yaml.safe_load(config.read_bytes())["model"][name]
+    except (yaml.YAMLError, KeyError, TypeError):  # the parser will say what is wrong with it
+        return None
