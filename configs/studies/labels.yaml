@@ -8,11 +8,9 @@ corpus:
   flags: --data.train=ami:train --data.val=ami:val --data.test=ami:test
   fit: --model.heads.tag.field=act
 small:
-  flags: >-
-    --model.encoder.embedding=96 --model.encoder.hidden=96 --model.encoder.vocabulary=4000
-    --model.encoder.role_embedding=32 --model.encoder.feedforward=256
-  pretrain: --model.learning_rate=4e-3 --data.batch_tokens=4096
-  fit: --model.learning_rate=3e-3
+  flags: --model.encoder.embedding=96 --model.encoder.hidden=96 --model.encoder.vocabulary=4000
+  pretrain: --model.learning_rate=4e-3
+  fit: --data.batch_tokens=2048
 
 tables:
   labels:
