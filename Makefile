@@ -49,7 +49,7 @@ bench: install
 	$(NO_BF16) $(BIN)/python benchmarks/features.py HBLSTMCRF tag-auto --sizes 4096
 
 results: install
-	for study in english labels attachment ablate-tag ablate-summary; do \
+	for study in best labels labels-calls english attachment ablate-tag ablate-summary; do \
 		$(BIN)/maskestra study --config $$study --out docs/studies/$$study || exit; \
 	done
 	$(BIN)/python docs/studies/collect.py

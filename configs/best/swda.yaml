@@ -1,0 +1,15 @@
+# The best that we have for swda's dialogue acts.
+#   maskestra fit --config best/swda --out runs/swda
+model:
+  encoder: Transformer
+  heads:
+    tag: {class_path: TagHead, init_args: {field: act, crf: true}}
+  learning_rate: 1.0e-3
+data:
+  train: swda:train
+  val: swda:val
+  test: swda:test
+  batch_tokens: 2048
+trainer:
+  max_epochs: 1
+monitor: val/tag/accuracy
