@@ -41,4 +41,3 @@ tables:
         fit: >-
           --config=tag --data.train=mrda:train --data.val=mrda:val --data.test=mrda:test
           --model.heads.tag.field=act --patience=2
-      best/mrda: {fit: --config=best/mrda}
