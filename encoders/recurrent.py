@@ -34,8 +34,8 @@ class Recurrent(Encoder, abstract=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        whole = {name for name, value in self.settings().items() if type(value) is int}
-        self.require_positive(*sorted(whole - {"dropout"}))
+        sizes = [n for n, x in self.settings().items() if type(x) is int and n != "dropout"]
+        self.require_positive(*sizes)
         self.require_share("dropout")
 
     @property

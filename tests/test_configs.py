@@ -49,10 +49,8 @@ def test_a_shipped_config_trains(name, checkpoint, tmp_path):
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_a_shipped_study_fills_its_tables(name, tmp_path):
-    flags = BRIEF
-    if name == "studies/best":  # its rows have encoders of both kinds, and none may be downloaded
-        flags = [*BRIEF[:1], "--model.encoder=RoleAware", *BRIEF[1:]]
-    cli.run(["study", f"--config={name}", "--seeds=1", *flags, f"--out={tmp_path}"])
+    encoder = ["--model.encoder=RoleAware"] * (name == "studies/best")  # nothing may be downloaded
+    cli.run(["study", f"--config={name}", "--seeds=1", *encoder, *BRIEF, f"--out={tmp_path}"])
     rows = [
         row
         for path in tmp_path.glob("*.csv")

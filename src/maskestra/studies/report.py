@@ -115,17 +115,18 @@ def _savings(scored: list[Scored], metric: str) -> Iterator[str]:
     curves, sign = learning_curves(scored, metric), -1 if is_loss(metric) else 1
     if not (first := curves.pop(scored[0].row.name, None)):
         return
+    goals = first[1:] or first
+    sizes = "; ".join(f"{goal.labelled:,.0f}" for goal in goals)
     for name, own in curves.items():
         curve = [(point.labelled, sign * point.figures[metric].mean) for point in own]
         needs = []
-        for goal in first[1:] or first:
+        for goal in goals:
             needed = labels_to_reach(curve, sign * goal.figures[metric].mean)
             if needed is None:
                 needs.append(f"over {curve[-1][0]:,.0f}")
             else:
                 about = "at most" if needed == curve[0][0] else "about"
                 needs.append(f"{about} {needed:,.0f} ({needed / goal.labelled:.0%})")
-        sizes = "; ".join(f"{goal.labelled:,.0f}" for goal in first[1:] or first)
         yield (
             f'To match "{first[0].row.name}" with {sizes} labelled dialogues, "{name}" needs '
             f"{'; '.join(needs)}."

@@ -58,21 +58,31 @@ def _brief(message: str) -> str:
 def _with_config_paths(args: list[str]) -> Iterator[str]:
     """`--config` takes a shipped name as well as a path. The encoder of a shipped one gives way to
     that of `init_from`, wherever that is given."""
-    paths: dict[int, Path] = {}  # by place
-    for place, (previous, arg) in enumerate(zip(["", *args], args, strict=False)):
-        option, equals, value = arg.partition("=")
-        if previous in _CONFIG or (equals and option in _CONFIG):
-            paths[place] = configs.find(arg if previous in _CONFIG else value)
+    words = [*_resolved(args)]
     inherits = any(arg.startswith("--model.init_from") for arg in args) or any(
-        _model_setting(path, "init_from") for path in paths.values()
+        _model_setting(path, "init_from") for _, path in words if path
     )
-    for place, arg in enumerate(args):
-        if (path := paths.get(place)) is None:
-            yield arg
-            continue
-        yield str(path) if place and args[place - 1] in _CONFIG else f"--config={path}"
-        if inherits and path in configs.shipped().values() and _model_setting(path, "encoder"):
+    for word, path in words:
+        yield word
+        if (
+            path
+            and inherits
+            and path in configs.shipped().values()
+            and _model_setting(path, "encoder")
+        ):
             yield f"--model.encoder={DEFAULT.__name__}"  # which counts as none
+
+
+def _resolved(args: list[str]) -> Iterator[tuple[str, Path | None]]:
+    """Each word as the parser should get it, and the config that it names, if any."""
+    for previous, arg in zip(["", *args], args, strict=False):
+        option, equals, value = arg.partition("=")
+        if previous in _CONFIG:
+            yield str(path := configs.find(arg)), path
+        elif equals and option in _CONFIG:
+            yield f"--config={(path := configs.find(value))}", path
+        else:
+            yield arg, None
 
 
 def _model_setting(config: Path, name: str) -> object:
