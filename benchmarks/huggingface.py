@@ -101,7 +101,7 @@ def main() -> None:
             with process() as side:
                 peers[steps] = side.submit(trained, steps, options.rate, seed).result()
         ours = timed_fit(
-            *("--config=tag", "--model.encoder=Transformer", "--model.heads.tag.field=act"),
+            *("--config=wang/tag", "--model.encoder=Transformer", "--model.heads.tag.field=act"),
             *("--data.train=swda:train", "--data.val=swda:val", f"--seed_everything={seed}"),
             *("--trainer.val_check_interval=15", "--trainer.max_epochs=2", "--patience=null"),
             enough=max(accuracy for _, accuracy, _ in peers.values()),

@@ -1,5 +1,4 @@
-# Pretrain on unlabelled dialogues by hiding words, roles, utterances and references, and by picking
-# the next utterance.
+# Pretrain on unlabelled dialogues: hide words, roles, utterances and references; pick the next utterance.
 #   maskestra fit --config pretrain --data.train=calls.jsonl --out runs/base
 # A head whose field the data lacks switches itself off.
 model:
