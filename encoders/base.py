@@ -41,6 +41,7 @@ class Encoder(Component):
     """Reads a batch, and supplies whatever depends on its vocabulary."""
 
     crf: ClassVar[bool] = False  # whether a tag head chains its labels by default
+    reads_apart: ClassVar[bool] = True  # whether an own state depends on no other utterance
     learns_tokenizer: ClassVar[bool] = True  # if so, with our special tokens; and it is cached
     tokenizer_settings: ClassVar[tuple[str, ...]] = ()  # the settings that decide its tokenizer
 

@@ -39,6 +39,7 @@ class Transformer(Encoder):
     passage_tokens: int = 256
     dropout: float = 0.1
 
+    reads_apart = False
     learns_tokenizer = False
     tokenizer_settings = ("checkpoint",)
 

@@ -55,6 +55,10 @@ class Head(Component):
     def task(self) -> Task:
         raise NotImplementedError
 
+    def unsuited(self, encoder: Encoder) -> str | None:
+        """Why it has nothing to teach this encoder, if so. It is then left out."""
+        return None
+
     def build(self, encoder: Encoder, schema: Schema) -> None:
         """Make the layers. By now `use_references` is off if there are no reference texts."""
         raise NotImplementedError

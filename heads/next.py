@@ -39,6 +39,11 @@ class NextHead(Head):
         self.require("use_references", not self.use_references, "off, as it reads own states")
         return Follow()
 
+    def unsuited(self, encoder: Encoder) -> str | None:
+        if encoder.reads_apart:
+            return None
+        return f"{type(encoder).__name__} reads utterances together, so it sees their order"
+
     def build(self, encoder: Encoder, schema: Schema) -> None:
         self.sides = Linear(encoder.width, 2 * WIDTH)
 

@@ -6,6 +6,8 @@ import torch
 from planted import batch_of, hearings, metrics_of, network_for
 
 import maskestra
+from maskestra import InputError
+from maskestra.encoders import Encoder
 from maskestra.heads import NextHead, SummaryHead, TagHead
 
 
@@ -55,3 +57,28 @@ def test_it_learns_a_planted_order_and_cannot_see_one_that_is_not_there(
     flags = [f"--data.train={tmp_path}/a.jsonl", "--model.without=[word,sentence]"]
     run = fit("pretrain", tmp_path / "run", *flags, "--model.warmup_steps=0", epochs=4)
     assert low <= metrics_of(run)["val/next/accuracy"] <= high
+
+
+@pytest.mark.parametrize("kind", Encoder.registry.values())
+@torch.no_grad()
+def test_it_suits_just_the_encoders_whose_own_states_do_not_show_the_order(kind, checkpoint):
+    settings = {"checkpoint": checkpoint("bert")} if "checkpoint" in kind().settings() else {}
+    said = [{"text": text, "label": "x"} for text in ("the loan", "was paid", "the court")]
+    network = network_for([{"utterances": said}], {"tag": TagHead()}, encoder=kind(**settings))
+    forwards, backwards = (
+        network.encoder(batch_of(network, [{"utterances": said[::way]}]).inputs).own
+        for way in (1, -1)
+    )
+    blind = torch.allclose(forwards, backwards.flip(0), atol=1e-5)
+    assert blind == (NextHead().unsuited(network.encoder) is None)
+
+
+def test_it_is_left_out_of_a_transformers_pretraining(fit, court, checkpoint, tmp_path, caplog):
+    flags = [f"--data.train={court}/hearings.jsonl", "--trainer.max_steps=1"]
+    flags += ["--model.encoder=Transformer", f"--model.encoder.checkpoint={checkpoint('bert')}"]
+    metrics = metrics_of(fit("pretrain", tmp_path / "run", *flags, tiny=False))
+    assert "val/word/loss" in metrics and "val/next/loss" not in metrics
+    assert "The head next is left out" in caplog.text
+    alone = "--model.without=[word,role,sentence,reference]"
+    with pytest.raises(InputError, match=r"sees their order\. Add another head"):
+        fit("pretrain", tmp_path / "other", *flags, alone, tiny=False)

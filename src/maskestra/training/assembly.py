@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from maskestra.data.schema import Labels, Schema
 from maskestra.encoders import Encoder
+from maskestra.errors import InputError
 from maskestra.heads import Head
 from maskestra.model.network import Network
 from maskestra.model.transfer import inherited_encoder, transfer
@@ -22,7 +23,9 @@ def assemble(
     schema = replace(
         source.recipe.schema if source else Schema(Labels(), {}), **data.schema_settings
     )
-    tasks = {name: head.task for name, head in heads.items()}
+    if source is not None:
+        encoder = inherited_encoder(encoder, source.encoder)
+    tasks = {name: heads[name].task for name in _suited(heads, encoder)}
     data.survey(tasks, schema.role_field, ["train", "val", "test"])
     train = data.parts["train"]
     heads = {name: heads[name] for name in fed_heads(train)}
@@ -34,8 +37,17 @@ def assemble(
         read = any(head.use_references for head in heads.values())
         tokenizer = tokenizer_of(train, encoder, [r.text for r in references if read])
         return Network(encoder, heads, schema, tokenizer, references)
-    encoder = inherited_encoder(encoder, source.encoder)
     recipe = source.recipe
     network = Network(encoder, heads, schema, recipe.tokenizer, references or recipe.references)
     log.info(transfer(source, network))
     return network
+
+
+def _suited(heads: Mapping[str, Head], encoder: Encoder) -> list[str]:
+    reasons = {name: head.unsuited(encoder) for name, head in heads.items()}
+    left_out = [f"The head {name} is left out: {why}." for name, why in reasons.items() if why]
+    if len(left_out) == len(heads):
+        raise InputError(" ".join([*left_out, "Add another head."]))
+    for note in left_out:
+        log.info(note)
+    return [name for name, why in reasons.items() if not why]
