@@ -8,6 +8,7 @@ model:
       init_args:
         field: label
         dropout: 0.5
+        viterbi: false
   learning_rate: 1.0e-3
 data:
   batch_tokens: 4096

@@ -72,6 +72,7 @@ class TagHead(Head):
         level: What is tagged.
         roles: Tag only the utterances of these roles. By default, all.
         crf: Whether labels form a chain. By default, as the encoder declares, where it applies.
+        viterbi: Whether a chain gives its best path, instead of each utterance's likeliest label.
         own_state: Whether to read the utterance's own states beside its state in context.
         dropout: The share of those states that is dropped in training.
     """
@@ -80,6 +81,7 @@ class TagHead(Head):
     level: Literal["utterance", "dialogue"] = "utterance"
     roles: Sequence[str] = ()
     crf: bool | None = None
+    viterbi: bool = True
     own_state: bool = True
     dropout: float = 0.3
 
@@ -134,22 +136,24 @@ class TagHead(Head):
             total = self.chain.loss(logits, label, _chains(targets.example, logits))
         return Loss(total, int(np.count_nonzero(targets.filled)))
 
-    def decode(self, logits: Tensor, chains: Ragged) -> list[list[int]]:
-        """Each target's labels, likeliest first."""
+    def decode(self, logits: Tensor, chains: Ragged) -> tuple[list[list[int]], Tensor]:
+        """Each target's labels, likeliest first, and the log-odds of every label."""
         if self.labels.several:
             ranked, counts = logits.argsort(1, descending=True), (logits > 0).sum(1).tolist()
-            return [row[:count] for row, count in zip(ranked.tolist(), counts, strict=True)]
-        best = logits.argmax(1) if self.chain is None else self.chain.decode(logits, chains)
-        return best[:, None].tolist()
+            return [row[:n] for row, n in zip(ranked.tolist(), counts, strict=True)], logits
+        if self.chain is None:
+            return logits.argmax(1, keepdim=True).tolist(), logits
+        odds = self.chain.marginals(logits, chains).clamp(min=1e-30).log()
+        best = self.chain.decode(logits, chains) if self.viterbi else odds.argmax(1)
+        return best[:, None].tolist(), odds
 
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
         logits = self.scores(encoded, targets)
-        chains = _chains(targets.example, logits)
-        chosen = self.decode(logits, chains)
+        chosen, odds = self.decode(logits, _chains(targets.example, logits))
         given = [number for number, gold in enumerate(targets.gold) if gold is not None]
         guesses = ([self.labels.names[i] for i in chosen[number]] for number in given)
         counts = labels.tally((targets.gold[number] for number in given), guesses)
-        odds, value = self._log_odds(logits, chains)[given], targets.value[given]
+        odds, value = odds[given], targets.value[given]
         if self.labels.several:
             counts.update(calibration.binary_tally(odds, set_truth(odds, value)))
         else:
@@ -158,11 +162,6 @@ class TagHead(Head):
             )
             counts.update(calibration.tally(lambda temperature: loss(odds / temperature)))
         return counts
-
-    def _log_odds(self, logits: Tensor, chains: Ragged) -> Tensor:
-        if self.chain is None:
-            return logits
-        return self.chain.marginals(logits, chains).clamp(min=1e-30).log()
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         return labels.tag_metrics(tally)
@@ -174,13 +173,11 @@ class TagHead(Head):
         self, dialogue: Dialogue, places: list[int], scores: Tensor, probabilities: bool
     ) -> None:
         names, several = self.labels.names, self.labels.several
-        whole = Ragged([len(scores)], scores.device)
-        odds = self._log_odds(scores, whole) / self.temperature
+        decoded, odds = self.decode(scores, Ragged([len(scores)], scores.device))
+        odds = odds / self.temperature
         chances = odds.sigmoid() if several else odds.softmax(1)
         items = dialogue.utterances if self.level == "utterance" else [dialogue]
-        for place, chosen, row in zip(
-            places, self.decode(scores, whole), chances.tolist(), strict=True
-        ):
+        for place, chosen, row in zip(places, decoded, chances.tolist(), strict=True):
             values, sure = [names[i] for i in chosen], [row[i] for i in chosen]
             prediction: dict[str, Any] = {
                 "value": values if several else values[0],

@@ -1,3 +1,5 @@
+from itertools import pairwise, product
+
 import pytest
 import torch
 from planted import batch_of, echo_dialogues, metrics_of, network_for
@@ -44,6 +46,26 @@ def test_a_long_dialogue_is_decoded_as_one_chain_with_marginals_as_probabilities
     assert "".join(tag["value"] for tag in tags) == "xy" * 20 + "x"
     expected = torch.tensor(1.0).sigmoid().item()  # the other path has one x fewer
     assert [tag["probability"] for tag in tags] == pytest.approx([expected] * 41, abs=1e-4)
+
+
+@pytest.mark.parametrize("viterbi", [False, True])
+def test_a_chain_gives_the_likeliest_labels_or_the_best_path_of_all_paths(viterbi):
+    dialogue = {"utterances": [{"text": "a", "label": label} for label in "xyzxy"]}
+    network = network_for([dialogue], {"tag": TagHead(crf=True, viterbi=viterbi)})
+    head, differed = network.heads["tag"], 0
+    head.classifier.weight.data.zero_()
+    paths, seeded = torch.tensor([*product(range(3), repeat=5)]), torch.Generator().manual_seed(0)
+    for _ in range(10):
+        own = head.classifier.bias.data = torch.randn(3, generator=seeded)
+        moves = head.chain.transitions.data = torch.randn(3, 3, generator=seeded) * 2
+        chances = (own[paths].sum(1) + sum(moves[a, b] for a, b in pairwise(paths.T))).softmax(0)
+        likeliest = torch.stack([chances @ (paths == n).float() for n in range(3)]).argmax(0)
+        best_path = paths[chances.argmax()]
+        (result,) = Predictor(network).predict([dialogue])
+        tags = [head.labels.index(u.predicted["label"]["value"]) for u in result.utterances]
+        assert tags == (best_path if viterbi else likeliest).tolist()
+        differed += not best_path.equal(likeliest)
+    assert differed
 
 
 def test_the_chain_runs_through_unlabelled_utterances(alternating):
