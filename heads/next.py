@@ -1,20 +1,17 @@
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from maskestra.data.batch import Targets
 from maskestra.data.example import Example
 from maskestra.data.schema import Schema
 from maskestra.data.task import AmongUtterances, Request, Task
 from maskestra.encoders import Encoded, Encoder
-from maskestra.heads.base import Head, Loss
+from maskestra.heads.choosing import ChoosingHead
 from maskestra.layers.linear import Linear
-from maskestra.scoring import Tally, share
 
 WIDTH = 128  # of the space in which utterances are matched
 
@@ -27,7 +24,7 @@ class Follow(AmongUtterances):
         return Request(index=followed, value=followed + 1)
 
 
-class NextHead(Head):
+class NextHead(ChoosingHead):
     """Pick the utterance that follows each one, and the one that precedes it, from its window.
 
     It reads each utterance's own state. The rivals share the topic, so what tells them apart is
@@ -63,13 +60,3 @@ class NextHead(Head):
         place = slot - windows.tensor(windows.offsets)[window]
         logits = torch.cat([fits[window, place], fits[window, :, place + 1]])
         return logits, torch.cat([place + 1, place])
-
-    def loss(self, encoded: Encoded, targets: Targets) -> Loss:
-        return Loss.summed(cross_entropy(*self.choices(encoded, targets), reduction="none"))
-
-    def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        logits, places = self.choices(encoded, targets)
-        return Counter(right=int((logits.argmax(1) == places).sum()), choices=len(places))
-
-    def metrics(self, tally: Tally) -> dict[str, float]:
-        return {"accuracy": share(tally["right"], tally["choices"])}

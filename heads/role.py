@@ -1,9 +1,7 @@
-from collections import Counter
 from dataclasses import dataclass
 
 from numpy.random import Generator
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from maskestra.data.batch import Targets
 from maskestra.data.example import Example
@@ -12,9 +10,8 @@ from maskestra.data.ragged import Array
 from maskestra.data.schema import ABSENT, Schema
 from maskestra.data.task import Request, Task, sample
 from maskestra.encoders import Encoded, Encoder
-from maskestra.heads.base import Head, Loss
+from maskestra.heads.choosing import ChoosingHead
 from maskestra.layers.linear import Classifier
-from maskestra.scoring import Tally, share
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class HideRoles(Task):
         return Request(hide_roles=chosen, index=chosen, value=example.roles[chosen])
 
 
-class RoleHead(Head):
+class RoleHead(ChoosingHead):
     """Hide the role and the speaker of a share of the utterances, and recover the role.
 
     Args:
@@ -54,13 +51,5 @@ class RoleHead(Head):
     def scores(self, encoded: Encoded, targets: Targets) -> Tensor:
         return self.classifier(self.context(encoded, targets.index))  # (chosen, roles)
 
-    def loss(self, encoded: Encoded, targets: Targets) -> Loss:
-        logits = self.scores(encoded, targets)
-        return Loss.summed(cross_entropy(logits, targets.value, reduction="none"))
-
-    def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        right = self.scores(encoded, targets).argmax(1) == targets.value
-        return Counter(right=int(right.sum()), roles=len(right))
-
-    def metrics(self, tally: Tally) -> dict[str, float]:
-        return {"accuracy": share(tally["right"], tally["roles"])}
+    def choices(self, encoded: Encoded, targets: Targets) -> tuple[Tensor, Tensor]:
+        return self.scores(encoded, targets), targets.value
