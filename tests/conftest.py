@@ -4,7 +4,7 @@ from functools import cache
 
 import pytest
 import torch
-from planted import TINY_FLAGS, echo_dialogues
+from planted import TINY, TINY_FLAGS, echo_dialogues
 
 import maskestra
 from maskestra import cli
@@ -54,8 +54,10 @@ def court(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def pretrained(fit, court):
+    """Not of the default encoder, so that a run which inherits it can be told."""
     data = [f"--data.train={court}/hearings.jsonl", f"--data.references={court}/articles.jsonl"]
-    return fit("pretrain", court / "pretrained", *data, epochs=2)
+    encoder = ["--model.encoder=RoleAware", *(f"--model.encoder.{k}={v}" for k, v in TINY.items())]
+    return fit("pretrain", court / "pretrained", *data, *encoder, epochs=2)
 
 
 @pytest.fixture(scope="session")

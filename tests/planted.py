@@ -10,12 +10,13 @@ from maskestra.corpora.hearings import articles, hearing
 from maskestra.data.corpus import Corpus
 from maskestra.data.schema import Labels, Schema
 from maskestra.dialogue import Dialogue
-from maskestra.encoders import RoleAware
+from maskestra.encoders import DEFAULT, RoleAware
 from maskestra.heads import ReferenceHead, RoleHead, SentenceHead, TagHead, WordHead
 from maskestra.model.network import Network
 
 TINY = {"embedding": 16, "hidden": 16, "role_embedding": 4, "layers": 1, "feedforward": 32}
-TINY_FLAGS = ["--model.encoder=RoleAware", *(f"--model.encoder.{k}={v}" for k, v in TINY.items())]
+TINY_FLAGS = [f"--model.encoder={DEFAULT.__name__}"]
+TINY_FLAGS += [f"--model.encoder.{name}={TINY[name]}" for name in ("embedding", "hidden")]
 TINY_FLAGS += ["--trainer.accelerator=cpu", "--trainer.precision=32"]
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 COLOURS = ["red", "green", "blue"]

@@ -141,7 +141,8 @@ def test_validate_and_test_score_a_trained_model_and_write_nothing(
         ("--model.without=[tga]", "tga, not one of tag"),
         ("--model.heads.tag.field=act", "fields found are label, role, text"),
         ("--model.heads.tag.feild=act", "feild"),
-        ("--model.encoder.attention_heads=5", "attention_heads must be a divisor"),
+        ("--model.encoder=RoleAware --model.encoder.attention_heads=5", "must be a divisor"),
+        ("--model.encoder.attention_heads=5", "HBLSTMCRF.*attention_heads"),
         ("--model.encoder=Bert", "^--model.encoder: Bert is not one of .*RoleAware"),
         ("--model.heads.tag=Tagger", "^--model.heads: Tagger is not one of .*TagHead"),
         ("--model.init_from=nowhere", "not a model folder"),
@@ -155,7 +156,7 @@ def test_validate_and_test_score_a_trained_model_and_write_nothing(
 )
 def test_a_mistake_is_named_before_a_folder_is_made(fit, echo, tmp_path, flag, message):
     with pytest.raises(InputError, match=message):
-        fit("tag", tmp_path / "run", f"--data.train={echo}/val.jsonl", flag)
+        fit("tag", tmp_path / "run", f"--data.train={echo}/val.jsonl", *flag.split())
     assert not (tmp_path / "run").exists()
 
 

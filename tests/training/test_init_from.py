@@ -5,7 +5,7 @@ from planted import hearings, network_for
 import maskestra
 from maskestra import InputError
 from maskestra.data.masking import FIRST_ROLE
-from maskestra.encoders import DAHS2S, RoleAware
+from maskestra.encoders import DAHS2S, DEFAULT, RoleAware
 from maskestra.heads import RoleHead, TagHead, WordHead
 from maskestra.model.folder import load_model
 from maskestra.model.transfer import transfer
@@ -14,7 +14,7 @@ from maskestra.training.module import Maskestra
 
 
 def started(run, path, heads, encoder=None, **settings):
-    module = Maskestra(encoder or RoleAware(), heads, init_from=str(run / "model"), **settings)
+    module = Maskestra(encoder or DEFAULT(), heads, init_from=str(run / "model"), **settings)
     module.prepare(DialogueData(str(path), str(path)), "fit")
     return module.network
 
@@ -63,12 +63,12 @@ def test_a_crfs_transitions_follow_their_labels_names():
     assert new.heads["tag"].chain.transitions.tolist() == [[0, 0, 0], [0, 1, 3], [0, 7, 9]]
 
 
-def test_dropout_can_change_but_sizes_cannot(tagger, echo):
-    network = started(tagger, echo / "val.jsonl", {"tag": TagHead()}, RoleAware(dropout=0.4))
+def test_dropout_can_change_but_sizes_cannot(pretrained, echo):
+    network = started(pretrained, echo / "val.jsonl", {"tag": TagHead()}, RoleAware(dropout=0.4))
     assert (network.encoder.dropout, network.encoder.hidden) == (0.4, 16)
     refused = [RoleAware(hidden=32), RoleAware(layers=3), RoleAware(lowercase=False), DAHS2S()]
     for encoder, message in zip(
         refused, ["sizes", "sizes", "lowercase", "holds a RoleAware"], strict=True
     ):
         with pytest.raises(InputError, match=message):
-            started(tagger, echo / "val.jsonl", {"tag": TagHead()}, encoder)
+            started(pretrained, echo / "val.jsonl", {"tag": TagHead()}, encoder)
