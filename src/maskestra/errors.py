@@ -23,8 +23,8 @@ def foreign(problem: str) -> Iterator[None]:
 
 
 def listed(names: Iterable[object], most: int = 20) -> str:
-    """Names for a message, cut short if there are many."""
-    shown = [str(name)[:60] for name in islice(names, most + 1)]
+    """Names for a message, cut short if they are many or long."""
+    shown = [name[:60] + "..." * (len(name) > 60) for name in map(str, islice(names, most + 1))]
     return ", ".join(shown[:most] + ["..."] * (len(shown) > most)) or "none"
 
 

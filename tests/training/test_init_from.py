@@ -23,20 +23,22 @@ def test_it_brings_the_tokenizer_encoder_and_fitting_heads_and_takes_in_new_role
     pretrained, tmp_path, caplog
 ):
     dialogues = hearings()
-    dialogues[0].utterances[0]["role"] = "bailiff"
+    dialogues[0].utterances[0]["role"] = role = (
+        "bailiff of the second chamber of the high court of appeal"
+    )
     maskestra.write(dialogues, tmp_path / "new.jsonl")
     heads = {"role": RoleHead(), "word": WordHead(), "tag": TagHead()}
     saved = load_model(pretrained / "model")
     network = started(pretrained, tmp_path / "new.jsonl", heads, without=["word"])
 
     assert network.recipe.tokenizer.json == saved.recipe.tokenizer.json
-    assert network.recipe.schema.roles.names == (*saved.recipe.schema.roles.names, "bailiff")
+    assert network.recipe.schema.roles.names == (*saved.recipe.schema.roles.names, role)
     assert len(network.encoder.roles.weight) == FIRST_ROLE + 5
     old = saved.state_dict()
     for name, tensor in network.state_dict().items():
         assert name.startswith("head.tag") or tensor[: len(old[name])].equal(old[name]), name
     assert (
-        "Loaded: tokenizer, encoder RoleAware, head role. New: head tag, roles (bailiff)."
+        f"Loaded: tokenizer, encoder RoleAware, head role. New: head tag, roles ({role})."
         in caplog.text
     )
 

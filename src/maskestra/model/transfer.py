@@ -54,7 +54,7 @@ def transfer(source: Network, target: Network) -> str:
     roles = target.recipe.schema.roles.names[len(source.recipe.schema.roles) :]
     if roles:
         new.append(f"roles ({listed(roles)})")
-    return f"Loaded: {listed(loaded)}. New: {listed(new)}."
+    return f"Loaded: {', '.join(loaded)}. New: {', '.join(new) or 'none'}."
 
 
 @torch.no_grad()

@@ -142,7 +142,7 @@ def _cost(plan: Plan, folder: StudyFolder) -> str:
             about = f"{len(results)} run{'s' * (len(results) > 1)}"
             about += f", on {_counts(results, 'train')} dialogues" * (step == "pretrain")
             parts.append(f"{minutes:,.1f} for {what} ({about})")
-    return f"Minutes of one core: {listed(parts)}. Seeds: {listed(plan.study.seeds)}."
+    return f"Minutes of one core: {', '.join(parts) or 'none'}. Seeds: {listed(plan.study.seeds)}."
 
 
 def _text(text: str) -> str:
