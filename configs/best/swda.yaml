@@ -3,7 +3,7 @@
 model:
   encoder: Transformer
   heads:
-    tag: {class_path: TagHead, init_args: {field: act, crf: true}}
+    tag: {class_path: TagHead, init_args: {field: act, crf: true, viterbi: false}}
   learning_rate: 1.0e-3
 data:
   train: swda:train
@@ -11,5 +11,5 @@ data:
   test: swda:test
   batch_tokens: 2048
 trainer:
-  max_epochs: 1
+  max_epochs: 2
 monitor: val/tag/accuracy

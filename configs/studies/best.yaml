@@ -1,11 +1,12 @@
-# Our best figures on dialsum, swda and mrda, beside the best published.
+# Our best figures, with models of full size: on dialsum, swda and mrda, and with fewer labels.
 #   maskestra study --config best --out runs/study-best
 seeds: [0]
-pretrain: --config=pretrain --config=english/pretrain --model.encoder=RoleAware --trainer.max_epochs=5
+pretrain: --config=pretrain
 
 tables:
   dialsum-acts:
     title: Acts of dialsum
+    pretrain: &english --config=english/pretrain --model.encoder=RoleAware --trainer.max_epochs=5
     metrics: [test/tag/micro_f1, test/tag/macro_f1, val/tag/micro_f1, val/tag/macro_f1]
     groups:
       RoleAware, pretrained:
@@ -18,6 +19,7 @@ tables:
 
   dialsum-summaries:
     title: Summaries of dialsum
+    pretrain: *english
     metrics: [test/summary/rouge1, test/summary/rouge2, test/summary/rougeL, val/summary/rouge1]
     groups:
       RoleAware, pretrained:
@@ -31,13 +33,40 @@ tables:
   acts:
     title: Acts of swda and mrda
     metrics: [test/tag/accuracy, test/tag/macro_f1, val/tag/accuracy]
+    rows: &rows
+      from scratch:
+        fit: &tag --config=tag --model.heads.tag.field=act --patience=2
+      pretrained: {steps: [pretrain, fit], fit: *tag}
     groups:
-      tag, on swda:
+      swda:
+        flags: &swda --data.train=swda:train --data.val=swda:val --data.test=swda:test
+        pretrain: &briefly --trainer.max_epochs=8
+        rows:
+          <<: *rows
+          best/swda: {fit: --config=best/swda}
+      mrda:
+        flags: --data.train=mrda:train --data.val=mrda:val --data.test=mrda:test
+        pretrain: *briefly
+
+  labels-swda: &labels
+    title: Fewer labels on swda
+    flags: *swda
+    pretrain: *briefly
+    metrics: [test/tag/accuracy, test/tag/macro_f1, val/tag/accuracy]
+    by_labels: true
+    rows:
+      <<: *rows
+      MiniLM:
         fit: >-
-          --config=tag --data.train=swda:train --data.val=swda:val --data.test=swda:test
-          --model.heads.tag.field=act --patience=2
-      best/swda: {fit: --config=best/swda}
-      tag, on mrda:
-        fit: >-
-          --config=tag --data.train=mrda:train --data.val=mrda:val --data.test=mrda:test
-          --model.heads.tag.field=act --patience=2
+          --config=tag --model.heads.tag.field=act --model.encoder=Transformer
+          --data.batch_tokens=2048 --trainer.max_epochs=4
+    groups:
+      1/16: {fit: --data.fraction=0.0625}
+      1/4: {fit: --data.fraction=0.25}
+      all: {rows: *rows}
+
+  labels-ami:
+    <<: *labels
+    title: Fewer labels on ami
+    flags: --data.train=ami:train --data.val=ami:val --data.test=ami:test
+    pretrain: ""
