@@ -141,7 +141,10 @@ def test_validate_and_test_score_a_trained_model_and_write_nothing(
         ("--model.without=[tga]", "tga, not one of tag"),
         ("--model.heads.tag.field=act", "fields found are label, role, text"),
         ("--model.heads.tag.feild=act", "feild"),
-        ("--model.encoder=RoleAware --model.encoder.attention_heads=5", "must be a divisor"),
+        (
+            "--model.encoder=RoleAware --model.encoder.attention_heads=5",
+            "attention_heads must be a divisor",
+        ),
         ("--model.encoder.attention_heads=5", "HBLSTMCRF.*attention_heads"),
         ("--model.encoder=Bert", "^--model.encoder: Bert is not one of .*RoleAware"),
         ("--model.heads.tag=Tagger", "^--model.heads: Tagger is not one of .*TagHead"),
