@@ -14,7 +14,7 @@ from network_jobs import chains, linking, summarising, tagging, training, transf
 from race import Race, run
 from rule_jobs import voting
 
-from maskestra.model.hardware import has_bf16
+from maskestra.kernels.hardware import has_bf16
 
 
 def close(tolerance):

@@ -14,7 +14,7 @@ from stopwatch import timed_fit
 
 import maskestra
 from maskestra.encoders import Transformer
-from maskestra.model.hardware import has_bf16, keep_freed_memory
+from maskestra.kernels.hardware import has_bf16, keep_freed_memory
 
 CONTEXT, BATCH = 2, 32  # utterances before a sample's own, and samples a step
 

@@ -14,8 +14,8 @@ import maskestra
 from maskestra.data.ragged import Ragged
 from maskestra.encoders import BiLSTM, Encoder, RoleAware, Transformer
 from maskestra.heads import LinkHead, SummaryHead, TagHead
+from maskestra.kernels.hardware import has_bf16
 from maskestra.layers.crf import CRF
-from maskestra.model.hardware import has_bf16
 from maskestra.model.predictor import Predictor
 from maskestra.training.assembly import assemble
 from maskestra.training.datamodule import DialogueData

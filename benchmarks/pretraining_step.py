@@ -24,8 +24,8 @@ from maskestra import configs
 from maskestra.data.batch import Batch
 from maskestra.encoders import RoleAware
 from maskestra.heads import ReferenceHead, RoleHead, SentenceHead, WordHead
-from maskestra.layers.products import linear
-from maskestra.model.hardware import has_bf16, keep_freed_memory
+from maskestra.kernels.hardware import has_bf16, keep_freed_memory
+from maskestra.kernels.products import linear
 from maskestra.training.assembly import assemble
 from maskestra.training.datamodule import DialogueData
 from maskestra.training.module import adamw

@@ -9,7 +9,7 @@ from time import perf_counter
 import numpy as np
 from measures import peak_mib, process, times_faster
 
-from maskestra.model.hardware import keep_freed_memory
+from maskestra.kernels.hardware import keep_freed_memory
 
 Job = Callable[[int], object]  # does the work of a round, and returns what it came to
 Maker = Callable[[int], Job]  # from a size

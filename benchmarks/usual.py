@@ -16,7 +16,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from maskestra.data.batch import Batch, Inputs
 from maskestra.data.ragged import sent
 from maskestra.encoders import Encoder
-from maskestra.layers import products
+from maskestra.kernels import products
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.embedding import SCALE
 from maskestra.layers.losses import set_losses
@@ -69,7 +69,7 @@ class Padded:
             turns=inputs.turns,
             slots=inputs.slots,
             slot_mask=inputs.windows.mask,
-            home=inputs.home,
+            home=inputs.own_slot,
             utterance_mask=inputs.examples.mask,
             word_utterance=utterance,
             word_place=word.index - torch.from_numpy(inputs.utterances.offsets)[utterance],
@@ -159,7 +159,7 @@ class Usual(nn.Module):
         states = self.recur(self.dialogue_lstm, states, batch.lengths["slots"])
         for block in self.blocks:
             states = block(states, src_key_padding_mask=~batch.slot_mask)
-        context = informed = memory = self.context_norm(states[batch.slot_mask][batch.home])
+        context = informed = memory = self.context_norm(states[batch.slot_mask][batch.own_slot])
         if batch.cited is not None:
             knowledge = self.knowledge(batch, context)
             informed, memory = torch.cat([context, knowledge], 1), context + self.known(knowledge)

@@ -10,7 +10,7 @@ from maskestra.data.batch import Inputs
 from maskestra.data.schema import Schema
 from maskestra.data.tokenizer import Tokenizer
 from maskestra.layers.component import Component
-from maskestra.layers.decoder import Decoder
+from maskestra.layers.decoders.base import Decoder
 from maskestra.layers.embedding import WordOutput
 from maskestra.layers.knowledge import KnowledgeLayer
 from maskestra.layers.pooling import landmarks

@@ -6,9 +6,9 @@ from maskestra.data.batch import Inputs
 from maskestra.data.schema import Schema
 from maskestra.data.tokenizer import Tokenizer
 from maskestra.encoders.hierarchical import Hierarchical
-from maskestra.layers.decoder import Decoder
+from maskestra.layers.decoders.base import Decoder
+from maskestra.layers.decoders.pointer import PointerDecoder
 from maskestra.layers.linear import Linear
-from maskestra.layers.pointer_decoder import PointerDecoder
 
 
 class DAHS2S(Hierarchical):

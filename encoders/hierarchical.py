@@ -45,5 +45,5 @@ class Hierarchical(Recurrent, abstract=True):
         tokens = self.utterance_rnn(words, inputs.utterances, inputs.form_of)
         own = self.own_norm(self.summarise(tokens, inputs))
         heard = self.drop(own) + self.speakers(inputs.roles, inputs.turns).to(own.dtype)
-        in_context = self.context_norm(self.relate(heard, inputs).index_select(0, inputs.home))
+        in_context = self.context_norm(self.relate(heard, inputs).index_select(0, inputs.own_slot))
         return Encoded(inputs, tokens, own, in_context)

@@ -7,10 +7,10 @@ from torch import nn
 from maskestra.data.schema import Schema
 from maskestra.data.tokenizer import Tokenizer
 from maskestra.encoders.base import Encoder
-from maskestra.layers.decoder import Decoder
+from maskestra.layers.decoders.base import Decoder
+from maskestra.layers.decoders.lstm import LSTMDecoder
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.embedding import Embedding
-from maskestra.layers.lstm_decoder import LSTMDecoder
 
 
 class Recurrent(Encoder, abstract=True):

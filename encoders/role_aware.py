@@ -59,5 +59,5 @@ class RoleAware(Recurrent):
         states = self.dialogue_lstm(heard, inputs.windows, inputs.slots)  # U-bar
         for block in self.blocks:
             states = block(states, inputs.windows)
-        in_context = self.context_norm(states.index_select(0, inputs.home))  # U-tilde
+        in_context = self.context_norm(states.index_select(0, inputs.own_slot))  # U-tilde
         return Encoded(inputs, tokens, own, in_context)

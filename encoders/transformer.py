@@ -13,12 +13,12 @@ from maskestra.data.schema import ABSENT, Schema
 from maskestra.data.tokenizer import Tokenizer
 from maskestra.encoders.base import Encoded, Encoder
 from maskestra.layers import backbone
-from maskestra.layers.decoder import Decoder
+from maskestra.layers.decoders.base import Decoder
+from maskestra.layers.decoders.lstm import LSTMDecoder
+from maskestra.layers.decoders.pretrained import PretrainedDecoder
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.embedding import BorrowedEmbedding, SpeakerEmbedding
-from maskestra.layers.lstm_decoder import LSTMDecoder
 from maskestra.layers.pooling import pool
-from maskestra.layers.pretrained_decoder import PretrainedDecoder
 from maskestra.layers.rnn import LSTM
 
 VOICES = 8  # speakers are told apart by the order in which they first speak, up to this many
@@ -44,9 +44,9 @@ class Transformer(Encoder):
     tokenizer_settings = ("checkpoint",)
 
     def _settings(self) -> dict[str, Any]:
-        if "config" not in self.learnt:
-            self.learnt["config"] = backbone.read_settings(self.checkpoint)
-        return self.learnt["config"]
+        if "config" not in self.fitted:
+            self.fitted["config"] = backbone.read_settings(self.checkpoint)
+        return self.fitted["config"]
 
     @property
     def width(self) -> int:
@@ -58,10 +58,10 @@ class Transformer(Encoder):
     def build(self, schema: Schema, tokenizer: Tokenizer) -> None:
         super().build(schema, tokenizer)
         self.require_share("dropout")
-        model = backbone.make_model(self.checkpoint, self._settings(), self.learnt.get("tied"))
+        model = backbone.make_model(self.checkpoint, self._settings(), self.fitted.get("tied"))
         # A saved model holds the checkpoint's decoder only if one of its heads wrote with it.
-        self._lacks_decoder = not self.learnt.pop("decoder", "tied" not in self.learnt)
-        self.learnt["tied"] = backbone.is_tied(model)
+        self._lacks_decoder = not self.fitted.pop("decoder", "tied" not in self.fitted)
+        self.fitted["tied"] = backbone.is_tied(model)
         self._model = (model,)  # in a tuple: its decoder is kept only if a head asks for it
         self.writes = model.config.is_encoder_decoder
         self.backbone = model.get_encoder() if self.writes else model
@@ -102,7 +102,9 @@ class Transformer(Encoder):
         own = self.own_norm(pool(tokens, inputs.utterances, "mean"))
         heard = self.drop(own) + self.speakers(inputs.roles, inputs.turns)
         context = self.dialogue_lstm(heard, inputs.windows, inputs.slots)
-        return Encoded(inputs, tokens, own, self.context_norm(context.index_select(0, inputs.home)))
+        return Encoded(
+            inputs, tokens, own, self.context_norm(context.index_select(0, inputs.own_slot))
+        )
 
     def word_embedding(self) -> nn.Embedding:
         return BorrowedEmbedding(self.backbone.get_input_embeddings().weight)
@@ -112,7 +114,7 @@ class Transformer(Encoder):
             if self._lacks_decoder:
                 pretrained = backbone.make_model(self.checkpoint, self._settings(), None)
                 self._model[0].load_state_dict(pretrained.state_dict())
-            self.learnt["decoder"], self._lacks_decoder = True, False
+            self.fitted["decoder"], self._lacks_decoder = True, False
             return PretrainedDecoder(self.tokenizer, self._model[0], self.width)
         hidden = min(self.width, 256)
         return LSTMDecoder(self.tokenizer, self.word_embedding(), self.width, hidden, self.dropout)

@@ -77,12 +77,12 @@ class Head(Component):
     def calibrate(self, tally: Tally) -> None:
         """Called with the validation data's tally, which may hold a `calibration.tally`."""
         if (temperature := best_temperature(tally)) != self.temperature:
-            self.learnt["temperature"] = temperature
+            self.fitted["temperature"] = temperature
 
     @property
     def temperature(self) -> float:
         """What logits are divided by before they are reported as probabilities."""
-        return self.learnt.get("temperature", 1.0)
+        return self.fitted.get("temperature", 1.0)
 
     def per_label(self, tally: Tally) -> dict[str, dict[str, Any]]:
         return {}

@@ -55,7 +55,7 @@ class NextHead(ChoosingHead):
         itself = torch.eye(windows.longest, dtype=torch.bool, device=fits.device)
         fits = fits.masked_fill(itself | ~(windows.mask[:, None] & windows.mask[..., None]), -1e9)
 
-        slot = inputs.home[targets.index]
+        slot = inputs.own_slot[targets.index]
         window = windows.owner[slot]
         place = slot - windows.tensor(windows.offsets)[window]
         logits = torch.cat([fits[window, place], fits[window, :, place + 1]])

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from maskestra.data.batch import Targets
 from maskestra.data.example import Example
-from maskestra.data.outline import Outline
+from maskestra.data.metadata import Metadata
 from maskestra.data.ragged import Array
 from maskestra.data.schema import ABSENT, Schema
 from maskestra.data.task import Request, Task, sample
@@ -22,8 +22,8 @@ class HideRoles(Task):
     def needs(self) -> str:
         return "roles"
 
-    def candidates(self, outline: Outline) -> Array:
-        return outline.roles.codes != ABSENT
+    def candidates(self, metadata: Metadata) -> Array:
+        return metadata.roles.codes != ABSENT
 
     def choose(self, example: Example, rng: Generator) -> Request:
         chosen = sample(example.owned[example.roles[example.owned] != ABSENT], self.rate, rng)

@@ -9,7 +9,7 @@ from maskestra.data.example import Example
 from maskestra.data.task import AmongUtterances, Request, Task
 from maskestra.encoders import Encoded
 from maskestra.heads.writing import WritingHead
-from maskestra.layers.search import beam_search
+from maskestra.layers.decoders.search import beam_search
 from maskestra.scoring import Tally, texts
 
 

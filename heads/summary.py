@@ -11,10 +11,10 @@ from maskestra.data.task import Request, Task
 from maskestra.dialogue import Dialogue
 from maskestra.encoders import Encoded, Encoder
 from maskestra.heads.writing import WritingHead
-from maskestra.layers.decoder import Prompts
+from maskestra.layers.decoders.base import Prompts
+from maskestra.layers.decoders.search import beam_search
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.pooling import DialoguePooling
-from maskestra.layers.search import beam_search
 from maskestra.scoring import Tally, texts
 
 

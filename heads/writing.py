@@ -8,7 +8,7 @@ from maskestra.data.batch import Targets
 from maskestra.data.schema import Schema
 from maskestra.encoders import Encoded, Encoder
 from maskestra.heads.base import Head, Loss
-from maskestra.layers.decoder import Prompts
+from maskestra.layers.decoders.base import Prompts
 from maskestra.layers.linear import Linear
 from maskestra.layers.losses import token_losses
 

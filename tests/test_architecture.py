@@ -17,10 +17,13 @@ ORDER = [
     "dialogue",
     "configs",
     "formats",
+    "page",
+    "output",
     "corpora",
     "scoring",
 ]
-ORDER += ["weak", "data", "layers", "encoders", "heads", "model", "training", "studies", "cli"]
+ORDER += ["weak", "data", "kernels", "layers", "encoders", "heads", "model"]
+ORDER += ["training", "studies", "cli"]
 PACKAGE = Path(__file__).parents[1] / "src" / "maskestra"
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from maskestra.corpora import read
 from maskestra.dialogue import Dialogue, Link, Utterance
 from maskestra.errors import InputError
-from maskestra.formats import write
+from maskestra.output import write
 
 if TYPE_CHECKING:
     from maskestra.model.predictor import Predictor

@@ -6,6 +6,7 @@ The attributes read the keys that Maskestra knows.
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
@@ -19,11 +20,27 @@ Label = str | int | float | bool
 _SCALARS = {str, int, float, bool, type(None)}
 
 
+_WHOLE_NUMBER = re.compile(r"\+?(-?)0*([0-9]+)(?:\.0+)?")
+
+
+def name_key(name: Label) -> str:
+    """What makes two names or ids one: case, surrounding space and JSON type do not count."""
+    if isinstance(name, float) and name.is_integer():
+        name = int(name)
+    return unicodedata.normalize("NFKC", str(name)).strip().casefold()
+
+
 def label_key(label: Label) -> str:
-    """What makes two labels or roles one: case, surrounding space and JSON type do not count."""
-    if isinstance(label, float) and label.is_integer():
-        label = int(label)
-    return unicodedata.normalize("NFKC", str(label)).strip().casefold()
+    """What makes two labels or roles one.
+
+    It is their `name_key`, except that a whole number may be spelt in any way. A spreadsheet or
+    pandas turns the code 01 into 1, or into 1.0 if its column has an empty cell.
+    """
+    key = name_key(label)
+    if not key[-1:].isdigit():
+        return key
+    number = _WHOLE_NUMBER.fullmatch(key)
+    return number[1] + number[2] if number else key
 
 
 def labels_in(value: Any) -> list[Label] | None:
@@ -125,6 +142,27 @@ class Dialogue(_Annotated):
     @property
     def links(self) -> list[Link] | None:
         return self.get("links")
+
+    @property
+    def links_annotated(self) -> Sequence[int]:
+        """The utterances whose gold links are known. One of them without a link starts a thread."""
+        if self.links is None:
+            return ()
+        listed_ones = self.get("links_annotated")
+        return range(len(self.utterances)) if listed_ones is None else listed_ones
+
+    def move_links(self, places: Sequence[int]) -> None:
+        """Renumber the gold links, after utterance `n` has moved to `places[n]`.
+
+        A link whose two ends now fall in one utterance is dropped.
+        """
+        if self.links is None:
+            return
+        moved = (Link(x, source=places[x.source], target=places[x.target]) for x in self.links)
+        distinct = {repr(link): link for link in moved if link.source != link.target}
+        self["links"] = list(distinct.values())
+        if self.get("links_annotated") is not None:
+            self["links_annotated"] = sorted({places[n] for n in self["links_annotated"]})
 
     def predicted_links(self, key: str = "links") -> list[Link] | None:
         """The predicted `links` or `candidates`, checked."""

@@ -29,9 +29,9 @@ def test_each_utterance_is_a_target_once_with_its_context_in_its_window(window, 
         )
         assert number[index].tolist() == list(range(size))
         assert inputs.windows.longest <= window
-        assert inputs.slots[inputs.home].tolist() == list(range(len(number)))
+        assert inputs.slots[inputs.own_slot].tolist() == list(range(len(number)))
         for target in index.tolist():
-            home = inputs.windows.owner[inputs.home[target]]
+            home = inputs.windows.owner[inputs.own_slot[target]]
             seen = set(number[inputs.slots[inputs.windows.owner == home]].tolist())
             at = int(number[target])
             assert seen >= set(range(max(at - margin, 0), min(at + margin + 1, size)))

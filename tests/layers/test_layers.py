@@ -6,13 +6,13 @@ from torch import nn
 from torch.testing import assert_close
 
 from maskestra.data.ragged import Ragged
+from maskestra.kernels.hardware import has_bf16
+from maskestra.kernels.products import Multiplier, linear
 from maskestra.layers.attention import attend, written_out
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.linear import Linear
 from maskestra.layers.pooling import AttentionPooling, pool
-from maskestra.layers.products import Multiplier, linear
 from maskestra.layers.rnn import GRU, LSTM, last_states
-from maskestra.model.hardware import has_bf16
 
 LENGTHS = [[1], [7], [1, 1, 1], [3, 1, 9, 3, 2], [5, 2] * 40 + [33]]
 needs_bf16 = pytest.mark.skipif(not has_bf16("cpu"), reason="this CPU has no bf16")

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from maskestra.layers.decoder import Decoder
-from maskestra.layers.search import beam_search
+from maskestra.layers.decoders.base import Decoder
+from maskestra.layers.decoders.search import beam_search
 
 MASK, START, END, WORDS = 0, 1, 2, [3, 4]
 TEXTS, LONGEST = 6, 5

@@ -12,7 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import maskestra
 from maskestra import InputError, cli
-from maskestra.model.hardware import has_bf16
+from maskestra.kernels.hardware import has_bf16
 from maskestra.scoring.results import score
 
 HEADS = ["word", "next", "role", "sentence", "reference"]

@@ -7,7 +7,7 @@ from typing import Any
 from maskestra import terminal
 from maskestra.cli import streams
 from maskestra.dialogue import Dialogue
-from maskestra.formats.page import parents_of
+from maskestra.page.html import parents_of
 from maskestra.scoring.results import score
 
 log = logging.getLogger(__name__)

@@ -22,7 +22,7 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
     dialogues = streams.dialogues_in(options)
     streams.check_free("--out", options.out, [], Path(options.model).expanduser().glob("*"))
 
-    from maskestra.model.hardware import keep_freed_memory  # torch, which --help does not need
+    from maskestra.kernels.hardware import keep_freed_memory  # torch, which --help does not need
 
     keep_freed_memory()
     predictor = load(options.model, options.device, options.precision)

@@ -7,7 +7,7 @@ from maskestra import terminal
 from maskestra.cli import streams
 from maskestra.dialogue import Dialogue, Link
 from maskestra.errors import printable
-from maskestra.formats.page import Tag, dialogue_tags, parents_of, tag_of
+from maskestra.page.html import Tag, dialogue_tags, parents_of, tag_of
 
 
 def run(parser: ArgumentParser, args: list[str]) -> None:

@@ -10,8 +10,9 @@ from typing import Any
 from maskestra.corpora import locate, read
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
-from maskestra.formats import files_in, jsonl, write
+from maskestra.formats import files_in, jsonl
 from maskestra.formats.settings import Columns, Reading
+from maskestra.output import write
 
 
 def add_input(parser: ArgumentParser) -> None:

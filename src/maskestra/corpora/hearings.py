@@ -10,8 +10,8 @@ from pathlib import Path
 from random import Random
 
 from maskestra.dialogue import Dialogue, Link, Utterance
-from maskestra.formats import write
 from maskestra.formats.references import Reference, write_references
+from maskestra.output import write
 
 
 @dataclass(frozen=True)

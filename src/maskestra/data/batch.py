@@ -57,7 +57,7 @@ class Inputs(_Movable):
     examples: Ragged  # utterances, by example
     slots: Tensor  # (slots,): each window's utterances, end to end
     windows: Ragged  # slots, by window
-    home: Tensor  # (utterances,): the slot whose state stands for each utterance
+    own_slot: Tensor  # (utterances,): the slot whose state stands for each utterance
     cited: Cited | None
 
     @cached_property
@@ -107,7 +107,7 @@ def collate(masked: Sequence[Masked], scopes: dict[str, Scope], references: Word
         examples=examples,
         slots=torch.from_numpy(slots),
         windows=windows,
-        home=torch.from_numpy(home),
+        own_slot=torch.from_numpy(home),
         cited=None if references is None else _cited(masked, references),
     )
     starts = {

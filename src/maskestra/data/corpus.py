@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from maskestra.data.example import Example
+from maskestra.data.metadata import Metadata, metadata_chunks
 from maskestra.data.names import Names
-from maskestra.data.outline import Outline, outline_chunks
 from maskestra.data.ragged import Array, any_within
 from maskestra.data.recipe import Recipe
 from maskestra.data.schema import ABSENT, REFERENCES, Field
@@ -27,7 +27,7 @@ SHARED_TOKENS = 32_768  # reference texts of no more than this fit any batch
 class Selection:
     """Some of a corpus's dialogues, and the heads that are on for them."""
 
-    outline: Outline
+    metadata: Metadata
     dialogues: Array  # (dialogues,) of bool
     heads: tuple[str, ...]
 
@@ -35,22 +35,25 @@ class Selection:
 class Corpus:
     def __init__(self, selection: Selection, words: Words, recipe: Recipe, labelled: bool) -> None:
         """With `labelled`, only the examples that can give some head a target are kept."""
-        self.outline = outline = selection.outline
+        self.metadata = metadata = selection.metadata
         self.heads, self.words, self.recipe = selection.heads, words, recipe
         self.labelled, margin = labelled, recipe.margin
 
-        wanted, whole = np.zeros(outline.offsets[-1], bool), np.zeros(len(outline.sizes), bool)
+        wanted, whole = (
+            np.zeros(metadata.offsets[-1], bool),
+            np.zeros(len(metadata.sizes), bool),
+        )
         for task in (recipe.tasks[name] for name in self.heads):
-            candidates = task.candidates(outline) if labelled else np.ones_like(wanted)
+            candidates = task.candidates(metadata) if labelled else np.ones_like(wanted)
             if task.scope == "dialogue":
-                whole |= outline.any(candidates)
+                whole |= metadata.any(candidates)
             else:
                 wanted |= candidates
 
         together = np.where(whole, recipe.schema.most_windows, 1)
-        rows = cut(outline.sizes * selection.dialogues, recipe.schema.window, margin, together)
+        rows = cut(metadata.sizes * selection.dialogues, recipe.schema.window, margin, together)
         dialogue, first, count, windows = rows.T
-        size, base = outline.sizes[dialogue], outline.offsets[dialogue]
+        size, base = metadata.sizes[dialogue], metadata.offsets[dialogue]
         start, stop = (border(index, windows, size, margin) for index in (first, first + count))
         opening = whole[dialogue] & (first == 0)
         useful = opening | any_within(wanted, base + start, base + stop)
@@ -61,14 +64,14 @@ class Corpus:
         self.too_long = int((opening & (windows > count)).sum())
 
         # One more entry, so that the code ABSENT stays ABSENT.
-        self._roles = np.array([*map(recipe.schema.roles.index, outline.roles.values), ABSENT])
+        self._roles = np.array([*map(recipe.schema.roles.index, metadata.roles.values), ABSENT])
 
     def _cited_tokens(self) -> Array:
         """(dialogues,): what its references add to a batch. A few are shared, and add nothing."""
         texts = self.recipe.reference_words
         if texts is None or len(texts.tokens) <= SHARED_TOKENS:
-            return np.zeros(len(self.outline.sizes), np.int64)
-        column, lengths = self.outline.columns[REFERENCES], np.diff(texts.offsets)
+            return np.zeros(len(self.metadata.sizes), np.int64)
+        column, lengths = self.metadata.columns[REFERENCES], np.diff(texts.offsets)
         sums = [lengths[self._cited(labels_in(ids))].sum() for ids in column.values]
         return np.array([*sums, 0])[column.codes]
 
@@ -84,19 +87,19 @@ class Corpus:
         schema = recipe.schema
         fields: list[Field] = [f for name in heads for f in recipe.tasks[name].fields if labelled]
         fields += [REFERENCES] * recipe.reads_references
-        outline = Outline(in_memory(outline_chunks(dialogues, schema.role_field, fields, None)))
+        metadata = Metadata(in_memory(metadata_chunks(dialogues, schema.role_field, fields, None)))
         texts = (utterance.text for dialogue in dialogues for utterance in dialogue.utterances)
         chunks = word_chunks(texts, recipe.tokenizer, schema.utterance_tokens, Names(recipe.names))
-        selection = Selection(outline, np.ones(len(dialogues), bool), tuple(heads))
+        selection = Selection(metadata, np.ones(len(dialogues), bool), tuple(heads))
         return cls(selection, Words(in_memory(chunks)), recipe, labelled)
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def __getitem__(self, number: int) -> Example:
-        outline, words, recipe = self.outline, self.words, self.recipe
+        metadata, words, recipe = self.metadata, self.words, self.recipe
         dialogue, first, count, windows, start, stop = self._rows[number].tolist()
-        base = outline.offsets[dialogue]
+        base = metadata.offsets[dialogue]
         utterances = slice(base + start, base + stop)
         bounds = words.offsets[base + start : base + stop + 1]
         tokens = slice(bounds[0], bounds[-1])
@@ -107,7 +110,7 @@ class Corpus:
             "dialogue": slice(dialogue, dialogue + 1),
         }
         labels: dict[Field, list[Any]] = {
-            field: column[items[field.level]] for field, column in outline.columns.items()
+            field: column[items[field.level]] for field, column in metadata.columns.items()
         }
         return Example(
             schema=recipe.schema,
@@ -117,9 +120,9 @@ class Corpus:
             tokens=words.tokens[tokens],
             marks=words.marks[tokens],
             offsets=bounds - bounds[0],
-            roles=self._roles[outline.roles.codes[utterances]],
-            speakers=outline.speakers[utterances],
-            borders=border(indices, windows, outline.sizes[dialogue], recipe.margin) - start,
+            roles=self._roles[metadata.roles.codes[utterances]],
+            speakers=metadata.speakers[utterances],
+            borders=border(indices, windows, metadata.sizes[dialogue], recipe.margin) - start,
             margin=recipe.margin,
             cited=self._cited(labels[REFERENCES][0] if recipe.reads_references else None),
             labels=labels,

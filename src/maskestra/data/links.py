@@ -1,4 +1,4 @@
-"""Each utterance's parents, as arrays in an outline."""
+"""Each utterance's parents, as arrays in an metadata."""
 
 from collections.abc import Sequence
 from typing import Any

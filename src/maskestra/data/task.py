@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from maskestra.data.example import Example
-from maskestra.data.outline import Outline
+from maskestra.data.metadata import Metadata
 from maskestra.data.ragged import Array
 from maskestra.data.schema import ABSENT, Field, Labels
 from maskestra.dialogue import Label
@@ -62,11 +62,11 @@ class Task:
         """How many utterances of context a target needs on either side, in a long dialogue."""
         return 0
 
-    def candidates(self, outline: Outline) -> Array:
+    def candidates(self, metadata: Metadata) -> Array:
         """(utterances,): which can give a target. The head is off for a corpus with none."""
-        found = np.ones(outline.offsets[-1], bool)
+        found = np.ones(metadata.offsets[-1], bool)
         for needed in self.fields:
-            found &= outline.labelled(needed)
+            found &= metadata.labelled(needed)
         return found
 
     def choose(self, example: Example, rng: Generator) -> Request:
@@ -89,8 +89,8 @@ class AmongUtterances(Task):
     def needs(self) -> str:
         return "dialogue of two utterances"
 
-    def candidates(self, outline: Outline) -> Array:
-        return outline.spread(outline.sizes > 1)
+    def candidates(self, metadata: Metadata) -> Array:
+        return metadata.spread(metadata.sizes > 1)
 
 
 def sample(candidates: Array, rate: float, rng: Generator) -> Array:

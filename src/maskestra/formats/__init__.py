@@ -1,31 +1,20 @@
 """Users' files to dialogues, and back."""
 
-import gzip
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
-from os import PathLike
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
-from maskestra.dialogue import Dialogue, checked
+from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError, listed
-from maskestra.files import check_exists, replacing
-from maskestra.formats import (
-    captions,
-    convokit,
-    delimited,
-    glozz,
-    jsonl,
-    page,
-    parquet,
-    sheet,
-    typed,
-    workbook,
-)
+from maskestra.files import check_exists
+from maskestra.formats import jsonl
+from maskestra.formats.chats import convokit
+from maskestra.formats.linked import glozz
 from maskestra.formats.roles import with_roles
 from maskestra.formats.settings import Reading
-from maskestra.formats.text import plain, suffix
+from maskestra.formats.tables import delimited, parquet, workbook
+from maskestra.formats.text import suffix
+from maskestra.formats.transcripts import captions, typed
 from maskestra.formats.units import recut
 
 log = logging.getLogger(__name__)
@@ -42,14 +31,6 @@ READERS = {
     ".srt": captions.read,
     ".txt": typed.read,
     ".aa": glozz.read,
-}
-WRITERS: dict[str, Callable[[Iterable[Dialogue], Any], None]] = {
-    ".jsonl": jsonl.write,
-    ".ndjson": jsonl.write,
-    ".csv": sheet.write_csv,
-    ".tsv": partial(sheet.write_csv, separator="\t"),
-    ".xlsx": sheet.write_xlsx,
-    ".html": page.write,
 }
 
 
@@ -93,17 +74,3 @@ def _read(file: Path, reading: Reading) -> Iterator[Dialogue]:
         yield dialogue
     if dialogue is None:
         raise InputError(f"{file}: the file holds no dialogues.")
-
-
-def write(dialogues: Iterable[Mapping[str, Any]], path: str | PathLike[str]) -> None:
-    """Store dialogues, whole or not at all: as a dialogue file, a sheet or a page, by the name."""
-    path = Path(path).expanduser()
-    if suffix(path) not in WRITERS or (path != plain(path) and suffix(path) == ".xlsx"):
-        raise InputError(f"{path}: end the name in one of {listed(WRITERS)}.")
-    if path.is_dir():
-        raise InputError(f"{path}: this is a folder. Name a file.")
-    with (
-        replacing(path) as draft,
-        (open if path == plain(path) else gzip.open)(draft, "wb") as file,
-    ):
-        WRITERS[suffix(path)](checked(dialogues), file)

@@ -9,10 +9,13 @@ import msgspec
 from maskestra import limits
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError, listed
-from maskestra.formats import captions, convokit, discourse, messages, rows
-from maskestra.formats.header import find_column
+from maskestra.formats.chats import convokit, messages
+from maskestra.formats.linked import discourse
 from maskestra.formats.settings import Reading
+from maskestra.formats.tables import rows
+from maskestra.formats.tables.header import find_column
 from maskestra.formats.text import plain, suffix
+from maskestra.formats.transcripts import captions
 from maskestra.formats.values import records, value_in
 
 Records = Callable[[], Iterable[tuple[Any, str]]]

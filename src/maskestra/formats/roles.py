@@ -9,8 +9,8 @@ from typing import Any
 
 from maskestra.dialogue import Dialogue, Label, label_key
 from maskestra.errors import InputError, foreign, listed
-from maskestra.formats.delimited import SEPARATORS, cells_in
-from maskestra.formats.header import TITLE_ROWS, find_column
+from maskestra.formats.tables.delimited import SEPARATORS, cells_in
+from maskestra.formats.tables.header import TITLE_ROWS, find_column
 from maskestra.formats.text import lines, suffix
 
 log = logging.getLogger(__name__)

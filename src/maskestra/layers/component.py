@@ -30,7 +30,7 @@ class Component(nn.Module):
 
     def __post_init__(self) -> None:
         nn.Module.__init__(self)
-        self.learnt: dict[str, Any] = {}  # plain values that it needs to be built again offline
+        self.fitted: dict[str, Any] = {}  # plain values that it needs to be built again offline
 
     def settings(self) -> dict[str, Any]:
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
@@ -51,7 +51,7 @@ class Component(nn.Module):
 
     def describe(self) -> dict[str, Any]:
         described = {"class": type(self).__name__, "settings": self.settings()}
-        return msgspec.to_builtins(described | ({"learnt": self.learnt} if self.learnt else {}))
+        return msgspec.to_builtins(described | ({"learnt": self.fitted} if self.fitted else {}))
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
@@ -62,5 +62,5 @@ class Component(nn.Module):
                 f"{listed(cls.registry)}. Name the file that defines it with --plugin"
             )
         component = found(**description["settings"])
-        component.learnt = dict(description.get("learnt", {}))
+        component.fitted = dict(description.get("learnt", {}))
         return component

@@ -7,8 +7,8 @@ from maskestra.data.batch import TURNS, UNKNOWN_TURN
 from maskestra.data.masking import FIRST_ROLE, NO_ROLE
 from maskestra.data.schema import Labels
 from maskestra.dialogue import label_key
+from maskestra.kernels.products import linear
 from maskestra.layers.linear import Linear, NamedRows
-from maskestra.layers.products import linear
 
 # Embeddings are stored small and scaled up on the way in, so that Adam moves them quickly and
 # the tied output starts with small logits.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from maskestra.dialogue import Label, label_key
-from maskestra.layers.products import linear
+from maskestra.kernels.products import linear
 
 
 class Linear(nn.Linear):

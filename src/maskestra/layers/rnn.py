@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
 from maskestra.data.ragged import Ragged
-from maskestra.layers.cells import Cell, GRUCell, LSTMCell
-from maskestra.layers.products import linear
-from maskestra.layers.recurrence import Recurrence
+from maskestra.kernels.cells import Cell, GRUCell, LSTMCell
+from maskestra.kernels.products import linear
+from maskestra.kernels.recurrence import Recurrence
 
 
 class RNN(nn.Module):

@@ -2,10 +2,10 @@ import torch
 from torch import Tensor, nn
 
 from maskestra.data.ragged import Ragged
+from maskestra.kernels.products import linear
 from maskestra.layers.attention import attend
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.linear import Linear
-from maskestra.layers.products import linear
 
 
 class TransformerBlock(nn.Module):

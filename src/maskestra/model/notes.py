@@ -22,22 +22,22 @@ class Notes:
 
     def add(self, corpus: Corpus, dialogues: Array) -> None:
         """Look at the chosen dialogues of a corpus."""
-        outline, schema = corpus.outline, self.recipe.schema
-        self.cut += int(outline.spread(dialogues)[corpus.words.cut].sum())
+        metadata, schema = corpus.metadata, self.recipe.schema
+        self.cut += int(metadata.spread(dialogues)[corpus.words.cut].sum())
         self.too_long += corpus.too_long
-        roles = outline.roles.counted(outline.spread(dialogues))
-        self.utterances += int(outline.sizes[dialogues].sum())
+        roles = metadata.roles.counted(metadata.spread(dialogues))
+        self.utterances += int(metadata.sizes[dialogues].sum())
         self.known_roles += sum(n for role, n in roles if schema.roles.index(role) != ABSENT)
         checks = [("roles that the model has not seen are read as no role", schema.roles, roles)]
         if self.recipe.reads_references:
-            cited = outline.counted(REFERENCES, dialogues)
+            cited = metadata.counted(REFERENCES, dialogues)
             self.cite_many += sum(n for ids, n in cited if len(labels_in(ids) or ()) > MOST_CITED)
             checks.append(
                 ("references without a text are not read", self.recipe.reference_ids, cited)
             )
         for task in (self.recipe.tasks[name] for name in corpus.heads if corpus.labelled):
             for field in task.fields:
-                counted = outline.counted(field, dialogues)
+                counted = metadata.counted(field, dialogues)
                 if field.closed:
                     effect = f'labels in "{field.name}" that training lacked count as misses'
                     checks.append((effect, schema[field], counted))

@@ -19,8 +19,8 @@ from maskestra.data.mix import by_budget
 from maskestra.data.schema import ABSENT, Schema
 from maskestra.dialogue import Dialogue, Utterance, copies, runs
 from maskestra.errors import InputError, listed
+from maskestra.kernels.hardware import choose_device, has_bf16, return_freed_memory
 from maskestra.model.folder import load_model
-from maskestra.model.hardware import choose_device, has_bf16, return_freed_memory
 from maskestra.model.network import Network
 from maskestra.model.notes import Notes
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from maskestra.errors import listed, printable
 from maskestra.files import replacing
-from maskestra.formats.cells import guarded
+from maskestra.formats.tables.cells import guarded
 from maskestra.scoring import is_loss
 from maskestra.studies import plots
 from maskestra.studies.figures import Figure, Scored, labels_to_reach, learning_curves, score_rows

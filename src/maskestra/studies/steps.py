@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from maskestra import corpora, formats
+from maskestra import corpora, formats, output
 from maskestra.corpora.splits import SPLITS
 from maskestra.dialogue import Dialogue
 from maskestra.files import digest
@@ -40,7 +40,7 @@ def attach(run: Run, folder: StudyFolder) -> Outcome:
     result, tallies = Result(flags=[*run.flags], metrics={}, dialogues={}), {}
     for split in filter(data.sources.get, SPLITS):
         sources, path = Opened.all(data.sources[split], data.reading), _attached(run, folder, split)
-        formats.write(attacher.attach(d for source in sources for d in source.dialogues()), path)
+        output.write(attacher.attach(d for source in sources for d in source.dialogues()), path)
         tallies[split] = [*map(tallies_of, corpora.read(path))]
         result.dialogues[split] = len(tallies[split])
         result.metrics |= _metrics(split, tallies[split])

@@ -127,8 +127,8 @@ class DialogueData(LightningDataModule):
         def parts(split: str) -> Iterator[Part]:
             for opened in Opened.all(self.sources[split], self.reading):
                 group_by = self.group_by if split == "train" else None
-                outline = opened.outline(role_field, fields, group_by)
-                yield Part(opened, outline, np.ones(len(outline.sizes), bool), tasks)
+                metadata = opened.metadata(role_field, fields, group_by)
+                yield Part(opened, metadata, np.ones(len(metadata.sizes), bool), tasks)
 
         self.parts = {split: list(parts(split)) for split in splits if self.sources[split]}
         if held_out.intersection(splits):

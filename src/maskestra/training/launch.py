@@ -13,7 +13,7 @@ from maskestra import configs
 from maskestra.encoders import DEFAULT, Encoder
 from maskestra.errors import InputError, listed
 from maskestra.heads import Head
-from maskestra.model.hardware import keep_freed_memory
+from maskestra.kernels.hardware import keep_freed_memory
 from maskestra.training.cli import MaskestraCLI, Parser
 from maskestra.training.datamodule import DialogueData
 

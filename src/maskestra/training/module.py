@@ -17,8 +17,8 @@ from maskestra.data.batch import Batch
 from maskestra.encoders import Encoder
 from maskestra.errors import InputError, listed
 from maskestra.heads import Head, Loss
+from maskestra.kernels.hardware import return_freed_memory
 from maskestra.model.folder import load_model
-from maskestra.model.hardware import return_freed_memory
 from maskestra.model.network import Network
 from maskestra.training import checkpoint
 from maskestra.training.assembly import assemble

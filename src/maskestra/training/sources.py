@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import compress
 
 from maskestra.corpora import locate, reading_of
+from maskestra.data.metadata import Metadata, metadata_chunks
 from maskestra.data.names import Names
-from maskestra.data.outline import Outline, outline_chunks
 from maskestra.data.ragged import Array
 from maskestra.data.recipe import Recipe
 from maskestra.data.schema import Field
@@ -89,10 +89,10 @@ class Opened:
         dialogues = self.dialogues() if chosen is None else compress(self.dialogues(), chosen)
         return (utterance.text for dialogue in dialogues for utterance in dialogue.utterances)
 
-    def outline(self, role_field: str, fields: Sequence[Field], group_by: str | None) -> Outline:
-        key = ("outline", self.digest, role_field, fields, group_by)
-        return Outline(
-            stored(key, lambda: outline_chunks(self.dialogues(), role_field, fields, group_by))
+    def metadata(self, role_field: str, fields: Sequence[Field], group_by: str | None) -> Metadata:
+        key = ("metadata", self.digest, role_field, fields, group_by)
+        return Metadata(
+            stored(key, lambda: metadata_chunks(self.dialogues(), role_field, fields, group_by))
         )
 
     def words(self, recipe: Recipe) -> Words:

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from maskestra.data.corpus import Selection
-from maskestra.data.outline import Outline
+from maskestra.data.metadata import Metadata
 from maskestra.data.ragged import Array
 from maskestra.data.schema import Field, Labels
 from maskestra.data.store import VERSION
@@ -28,7 +28,7 @@ class Part:
     """The dialogues that one source gives to one split."""
 
     opened: Opened
-    outline: Outline
+    metadata: Metadata
     dialogues: Array  # (dialogues,) of bool
     tasks: Mapping[str, Task]
     held_out: bool = False
@@ -42,7 +42,7 @@ class Part:
         """For each head that is switched on, (dialogues,): which can give it a target."""
         named = self.opened.source.heads
         return {
-            head: self.outline.any(task.candidates(self.outline)) & self.dialogues
+            head: self.metadata.any(task.candidates(self.metadata)) & self.dialogues
             for head, task in self.tasks.items()
             if named is None or head in named
         }
@@ -61,7 +61,7 @@ class Part:
 
     def selection(self, heads: Sequence[str]) -> Selection:
         on = tuple(head for head in heads if self.status(head) == "on")
-        return Selection(self.outline, self.dialogues, on)
+        return Selection(self.metadata, self.dialogues, on)
 
     def fingerprint(self) -> object:
         source = self.opened.source
@@ -75,7 +75,7 @@ class Part:
 
 def hold_out(parts: Sequence[Part], share: float) -> tuple[list[Part], list[Part]]:
     """Split by each dialogue's draw. Both sides get at least one dialogue that has targets."""
-    usable = [part.outline.draws[part.usable] for part in parts]
+    usable = [part.metadata.draws[part.usable] for part in parts]
     draws, first = np.unique(np.concatenate(usable), return_index=True)
     if len(draws) < 2:
         raise InputError(
@@ -84,18 +84,18 @@ def hold_out(parts: Sequence[Part], share: float) -> tuple[list[Part], list[Part
         )
     limit = np.clip(share, np.nextafter(draws[0], 1), draws[-1])
     train = [
-        replace(part, dialogues=part.dialogues & (part.outline.draws >= limit)) for part in parts
+        replace(part, dialogues=part.dialogues & (part.metadata.draws >= limit)) for part in parts
     ]
     # Of a very large corpus, a part of what is held out says as much as all of it.
-    sizes = np.concatenate([part.outline.sizes[part.usable] for part in parts])[first]
+    sizes = np.concatenate([part.metadata.sizes[part.usable] for part in parts])[first]
     enough = np.append(draws, 1)[np.searchsorted(np.cumsum(sizes), MOST_VALIDATED) + 1 :]
     limit = min([limit, *enough[:1]])
-    return train, [replace(p, dialogues=p.outline.draws < limit, held_out=True) for p in train]
+    return train, [replace(p, dialogues=p.metadata.draws < limit, held_out=True) for p in train]
 
 
 def hold_out_test(parts: Sequence[Part], share: float) -> tuple[list[Part], list[Part]]:
     """The share never moves, so that every run on these dialogues leaves the same ones out."""
-    train = [replace(p, dialogues=p.outline.draws < 1 - share) for p in parts]
+    train = [replace(p, dialogues=p.metadata.draws < 1 - share) for p in parts]
     return train, [replace(p, dialogues=~p.dialogues, held_out=True) for p in train]
 
 
@@ -122,7 +122,7 @@ def fed_heads(train: Sequence[Part]) -> list[str]:
                 "utterance",
                 *(field.level.replace("link", "dialogue") for field in task.fields),
             }
-            found = {key for part in train for level in levels for key in part.outline.keys[level]}
+            found = {key for part in train for level in levels for key in part.metadata.keys[level]}
             raise InputError(
                 f"The head {name} has no target: no training dialogue that it is on for has a "
                 f'"{task.needs}". The fields found are {listed(sorted(found))}. '
@@ -138,11 +138,11 @@ def labels_of(train: Sequence[Part], field: Field) -> Labels:
     """A field's labels, from the corpora where a head that reads it is on."""
     readers = [name for name, task in train[0].tasks.items() if field in task.fields]
     parts = [part for part in train if any(part.status(name) == "on" for name in readers)]
-    return Labels.of(chain.from_iterable(p.outline.counted(field, p.dialogues) for p in parts))
+    return Labels.of(chain.from_iterable(p.metadata.counted(field, p.dialogues) for p in parts))
 
 
 def roles_of(train: Sequence[Part]) -> Labels:
-    counted = (part.outline.roles.counted(part.outline.spread(part.dialogues)) for part in train)
+    counted = (part.metadata.roles.counted(part.metadata.spread(part.dialogues)) for part in train)
     return Labels.of(chain.from_iterable(counted))
 
 
@@ -156,10 +156,10 @@ def tokenizer_of(train: Sequence[Part], encoder: Encoder, more_texts: Sequence[s
 
     def texts() -> Iterator[str]:
         for part in train:
-            share = MOST_FOR_TOKENIZER / max(part.outline.sizes[part.dialogues].sum(), 1)
+            share = MOST_FOR_TOKENIZER / max(part.metadata.sizes[part.dialogues].sum(), 1)
             yield from part.opened.texts(subset(part, min(share, 1), 0).dialogues)
             for field in fields:
-                for text, count in part.outline.counted(field, part.dialogues):
+                for text, count in part.metadata.counted(field, part.dialogues):
                     yield from [str(text)] * count
         yield from more_texts
 

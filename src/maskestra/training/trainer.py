@@ -9,7 +9,7 @@ from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.callbacks import ProgressBar
 from pytorch_lightning.loggers import TensorBoardLogger
 
-from maskestra.model.hardware import has_bf16
+from maskestra.kernels.hardware import has_bf16
 from maskestra.training.divergence import Divergence
 from maskestra.training.progress import Curves, TimeLeft
 from maskestra.training.run import RunFolder

@@ -13,9 +13,9 @@ from zipfile import ZipFile
 
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError, foreign
-from maskestra.formats.header import TITLE_ROWS, find_header
-from maskestra.formats.rows import Row, gather, header_of
 from maskestra.formats.settings import Reading
+from maskestra.formats.tables.header import TITLE_ROWS, find_header
+from maskestra.formats.tables.rows import Row, gather, header_of
 from maskestra.formats.text import check_unpacked, plain, seekable
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from maskestra.data.schema import ABSENT
-from maskestra.layers.decoder import Decoder, Prompts
+from maskestra.layers.decoders.base import Decoder, Prompts
 
 
 @torch.no_grad()

@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from maskestra.data.ragged import Ragged, offsets
-from maskestra.layers.cells import Cell, by_step
-from maskestra.layers.products import Multiplier, outer_sum, rounded
+from maskestra.kernels.cells import Cell, by_step
+from maskestra.kernels.products import Multiplier, outer_sum, rounded
 
 
 class Recurrence(torch.autograd.Function):

@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 
 from maskestra.dialogue import Dialogue, Link, Utterance
 from maskestra.errors import InputError
-from maskestra.formats.discourse import EVENT_SPEAKERS, relation_name
+from maskestra.formats.linked.discourse import EVENT_SPEAKERS, relation_name
 from maskestra.formats.settings import Reading
 from maskestra.formats.text import lines, opened, plain
 

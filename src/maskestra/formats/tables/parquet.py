@@ -6,8 +6,8 @@ from typing import Any
 
 from maskestra.dialogue import Dialogue, Label
 from maskestra.errors import foreign
-from maskestra.formats.rows import Row, gather, header_of
 from maskestra.formats.settings import Reading
+from maskestra.formats.tables.rows import Row, gather, header_of
 from maskestra.formats.text import check_unpacked, plain, seekable
 
 

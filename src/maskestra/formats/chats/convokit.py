@@ -6,8 +6,8 @@ from typing import Any
 
 from maskestra.dialogue import Dialogue, Label
 from maskestra.errors import InputError
-from maskestra.formats.rows import grouped
 from maskestra.formats.settings import Reading
+from maskestra.formats.tables.rows import grouped
 from maskestra.formats.text import plain
 from maskestra.formats.values import value_in
 

@@ -7,8 +7,15 @@ from dataclasses import asdict, dataclass
 
 from maskestra import limits
 from maskestra.errors import InputError, listed
-from maskestra.formats.cells import OF_DIALOGUE, ORDER, PARENTS, PREDICTED, PROBABILITY, SEVERAL
 from maskestra.formats.settings import Columns
+from maskestra.formats.tables.cells import (
+    OF_DIALOGUE,
+    ORDER,
+    PARENTS,
+    PREDICTED,
+    PROBABILITY,
+    SEVERAL,
+)
 
 # In order of preference, and as `_plain` leaves them.
 USUAL_NAMES = {

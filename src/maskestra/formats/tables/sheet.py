@@ -7,9 +7,9 @@ from typing import Any, BinaryIO
 
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
-from maskestra.formats.cells import guarded
-from maskestra.formats.header import find_column
-from maskestra.formats.layout import table_of
+from maskestra.formats.tables.cells import guarded
+from maskestra.formats.tables.header import find_column
+from maskestra.formats.tables.layout import table_of
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 from unicodedata import normalize
 
 from maskestra import limits
-from maskestra.dialogue import Dialogue, Source, label_key
+from maskestra.dialogue import Dialogue, Source, name_key
 from maskestra.errors import InputError
-from maskestra.formats import cells
-from maskestra.formats.header import Header, parse_header
 from maskestra.formats.settings import Reading
+from maskestra.formats.tables import cells
+from maskestra.formats.tables.header import Header, parse_header
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ def gather(
 ) -> Iterator[Dialogue]:
     """Without a dialogue column, the rows are one dialogue called `stem`."""
     missing, place = (
-        {label_key(marker) for marker in reading.missing},
+        {name_key(marker) for marker in reading.missing},
         header.places.get("dialogue"),
     )
     spellings: dict[str, str] = {}
@@ -81,7 +81,7 @@ def gather(
         said = [(where, _utterance(row, header)) for where, row in own]
         for number, (_, utterance) in enumerate(said):
             for field in header.fields:
-                if isinstance(cell := utterance.get(field), str) and label_key(cell) in missing:
+                if isinstance(cell := utterance.get(field), str) and name_key(cell) in missing:
                     source.markers[number, field] = utterance.pop(field)
         raw = {"id": name, "utterances": [utterance for _, utterance in said]}
         if header.marked:
@@ -94,7 +94,7 @@ def gather(
 def _name(cell: Any, spellings: dict[str, str], where: str) -> str:
     if not (name := _text(cell)):
         raise InputError(f"{where}: the row names no dialogue. Fill in its id.")
-    first = spellings.setdefault(label_key(name), name)
+    first = spellings.setdefault(name_key(name), name)
     if name != first and normalize("NFKC", name) != normalize("NFKC", first):
         raise InputError(
             f'{where}: the dialogue "{name:.60}" differs only in letter case from "{first:.60}". '

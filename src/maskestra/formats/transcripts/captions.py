@@ -14,9 +14,9 @@ from typing import Any
 from maskestra import limits
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
-from maskestra.formats.names import split_names
 from maskestra.formats.settings import Reading
 from maskestra.formats.text import lines, plain, suffix
+from maskestra.formats.transcripts.names import split_names
 from maskestra.formats.units import ends_sentence, joined, sentences_of
 
 log = logging.getLogger(__name__)

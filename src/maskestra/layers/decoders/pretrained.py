@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from maskestra.data.ragged import Ragged
 from maskestra.data.tokenizer import Tokenizer
-from maskestra.layers.decoder import Decoder, Prompts
+from maskestra.layers.decoders.base import Decoder, Prompts
 from maskestra.layers.linear import Linear
 
 

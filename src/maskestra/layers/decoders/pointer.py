@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from maskestra.data.ragged import Ragged
-from maskestra.layers.decoder import Prompts
+from maskestra.layers.decoders.base import Prompts
+from maskestra.layers.decoders.lstm import SeededDecoder, Writing
 from maskestra.layers.linear import Linear
-from maskestra.layers.lstm_decoder import SeededDecoder, Writing
 
 ATTENTION = 64  # the width in which attention is scored
 

@@ -8,10 +8,10 @@ from typing import Any
 from maskestra import limits
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
-from maskestra.formats.captions import seconds
-from maskestra.formats.names import split_names
 from maskestra.formats.settings import Reading
 from maskestra.formats.text import lines, plain
+from maskestra.formats.transcripts.captions import seconds
+from maskestra.formats.transcripts.names import split_names
 
 _TIME = r"(?:(\d{1,3}):)?(\d{1,3}):([0-5]\d)(?:[.,](\d{1,3}))?"
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")  # as in a log of a terminal

@@ -9,10 +9,10 @@ from pathlib import Path
 from maskestra import limits
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
-from maskestra.formats.cells import unguarded
-from maskestra.formats.header import TITLE_ROWS, Header, find_header
-from maskestra.formats.rows import Row, gather, header_of
 from maskestra.formats.settings import Reading
+from maskestra.formats.tables.cells import unguarded
+from maskestra.formats.tables.header import TITLE_ROWS, Header, find_header
+from maskestra.formats.tables.rows import Row, gather, header_of
 from maskestra.formats.text import lines, plain
 
 SEPARATORS = ",;\t|"

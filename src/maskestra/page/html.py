@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 from maskestra.dialogue import Dialogue, Label, Link, Utterance, label_key, labels_in
 from maskestra.errors import InputError
-from maskestra.formats import cells
+from maskestra.formats.tables import cells
 
 TEMPLATES = Path(__file__).with_name("templates")
 

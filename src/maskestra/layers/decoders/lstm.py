@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from maskestra.data.ragged import Ragged
 from maskestra.data.tokenizer import Tokenizer
 from maskestra.layers.attention import attend
-from maskestra.layers.decoder import Decoder, Prompts
+from maskestra.layers.decoders.base import Decoder, Prompts
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.embedding import WordOutput
 from maskestra.layers.linear import Linear

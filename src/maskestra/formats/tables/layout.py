@@ -8,10 +8,17 @@ from typing import Any
 
 import msgspec
 
-from maskestra.dialogue import Dialogue, Label, Link, label_key
-from maskestra.formats import cells
-from maskestra.formats.cells import OF_DIALOGUE, ORDER, PARENTS, PREDICTED, PROBABILITY, SEVERAL
+from maskestra.dialogue import Dialogue, Label, Link, name_key
 from maskestra.formats.jsonl import encoded
+from maskestra.formats.tables import cells
+from maskestra.formats.tables.cells import (
+    OF_DIALOGUE,
+    ORDER,
+    PARENTS,
+    PREDICTED,
+    PROBABILITY,
+    SEVERAL,
+)
 
 log = logging.getLogger(__name__)
 
@@ -71,9 +78,9 @@ class _Layout:
     def _new_id(self, dialogue: Dialogue) -> str:
         """Rows with one id would be read back as one dialogue."""
         name = ("" if dialogue.id is None else str(dialogue.id).strip()) or "dialogue"
-        while label_key(name) in self.ids:
+        while name_key(name) in self.ids:
             name += f" ({len(self.ids) + 1})"
-        self.ids.add(label_key(name))
+        self.ids.add(name_key(name))
         return name
 
     def _add_predictions(self, row: Row, predicted: dict[str, Any], prefix: str) -> None:

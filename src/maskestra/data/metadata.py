@@ -31,7 +31,7 @@ class Column:
         return counted(self.values, self.codes, chosen)
 
 
-class Outline:
+class Metadata:
     def __init__(self, arrays: Arrays) -> None:
         self._arrays = arrays
         about = from_array(arrays["about"])
@@ -50,7 +50,7 @@ class Outline:
                 self.columns[field] = Column(arrays[name], values)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Outline, (self._arrays,)
+        return Metadata, (self._arrays,)
 
     def spread(self, by_dialogue: Array) -> Array:
         """(dialogues,) -> (utterances,)."""
@@ -70,10 +70,10 @@ class Outline:
         return self.columns[field].counted(chosen)
 
 
-def outline_chunks(
+def metadata_chunks(
     dialogues: Iterable[Dialogue], role_field: str, fields: Sequence[Field], group_by: str | None
 ) -> Iterator[Arrays]:
-    """The arrays of an `Outline`."""
+    """The arrays of an `Metadata`."""
     roles = _Coder(None, role_field)
     coders = [LinkCoder(f) if f.level == "link" else _Coder(f, role_field) for f in fields]
     keys: dict[str, set[str]] = {"utterance": set(), "dialogue": set()}

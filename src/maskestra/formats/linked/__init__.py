@@ -1,0 +1,1 @@
+"""Corpora whose utterances are joined by discourse links."""

@@ -1,0 +1,1 @@
+"""Tables with an utterance a row: CSV, workbooks and Parquet."""

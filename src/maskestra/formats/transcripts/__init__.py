@@ -1,0 +1,1 @@
+"""Captions and typed transcripts."""

@@ -1,0 +1,1 @@
+"""All that knows the hardware. Each trick stands beside a plain torch form."""

@@ -1,0 +1,1 @@
+"""Dialogues and their predictions as one page for a browser."""
