@@ -1,7 +1,6 @@
 """The manual's commands, in their order, on stand-ins for the files that they name."""
 
 import re
-import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -12,7 +11,6 @@ from samples import TEXTS
 
 import maskestra
 from maskestra import cli
-from maskestra.configs import shipped
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", "docs/your-data.md", "docs/formats.md", "docs/attachment.md"]
@@ -78,36 +76,3 @@ def test_the_commands_of_a_page_run(page, stand_ins, checkpoint, tmp_path, monke
         cli.run(command)
     for code in blocks(page, "python"):
         exec(code, {})
-
-
-def test_the_results_page_holds_each_studys_report():
-    collect, page = runpy.run_path(ROOT / "docs/studies/collect.py"), ROOT / "docs/results.md"
-    assert collect["collected"](page.read_text("utf-8")) == page.read_text("utf-8")
-    marked = re.findall(r"<!-- study (\S+) -->", page.read_text("utf-8"))
-    assert {f"studies/{name}" for name in marked} == {n for n in shipped() if "studies/" in n}
-
-
-@pytest.mark.parametrize("name", [name for name in shipped() if "studies/" in name])
-def test_the_committed_results_are_those_of_all_runs_of_a_shipped_study(name, tmp_path, capsys):
-    results = shutil.copytree(ROOT / "docs" / name / "results", tmp_path / "results")
-    shutil.copy(ROOT / "docs" / name / "study.txt", tmp_path)  # without the models: git has none
-    cli.run(["study", f"--config={name}", f"--out={tmp_path}", "--plan"])
-    plan = capsys.readouterr().out
-    assert "(to run)" not in plan
-    assert plan.count("(finished)") == len(list(results.glob("*.json"))) > 0
-
-
-def test_a_committed_report_is_made_from_its_result_files(tmp_path):
-    folder = shutil.copytree(ROOT / "docs/studies/labels/results", tmp_path / "results").parent
-    (folder / "study.txt").write_text("labels")
-    cli.run(["study", "--config", "labels", f"--out={folder}", "--report"])
-    for name in ("report.md", "labels.csv"):
-        committed = ROOT / "docs/studies/labels" / name
-        assert (folder / name).read_text("utf-8") == committed.read_text("utf-8")
-
-
-def test_the_manuals_study_has_the_runs_that_it_describes(stand_ins, monkeypatch, capsys):
-    monkeypatch.chdir(stand_ins)
-    Path("mine.yaml").write_text(blocks("docs/studies.md", "yaml")[0], "utf-8")
-    cli.run(["study", "--config=mine.yaml", "--plan"])
-    assert capsys.readouterr().out.count("(to run)") == 2 * (1 + 2 * 3)

@@ -1,7 +1,6 @@
 """Tables from planted results, with no training."""
 
 import csv
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -84,14 +83,6 @@ def test_the_page_and_the_sheet_hold_the_figures_and_keep_names_as_text(planted)
         first, second = csv.DictReader(file)
     assert (first["group"][:5], first["seeds"]) == ("'=1+1", "0.50000 0.70000")
     assert (second["gain"], second["status"]) == ("0.4", "1 of 2 failed")
-
-
-def test_tallies_come_back_as_they_were_but_without_written_texts(planted):
-    plan, folder, _ = planted
-    counts = Counter({"rouge1": 0.25, ("matched", 0): 3, ("hit", "é"): 1})
-    stored = [{("summary", "summary"): counts + Counter([("written", "a secret")])}, {}]
-    folder.store(run := plan.rows[0].runs[0], Result(flags=[], metrics={}, dialogues={}), stored)
-    assert folder.tallies(run) == [{("summary", "summary"): counts}, {}]
 
 
 @pytest.mark.parametrize(("score", "needed"), [(0.1, 10), (0.3, 100), (0.4, 1000), (0.5, None)])

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import gzip
-from collections import Counter
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from maskestra.errors import InputError, foreign
 from maskestra.files import is_taken, replacing
 from maskestra.scoring.results import Tallies
-from maskestra.scoring.texts import holds_text
+from maskestra.scoring.storage import decode_tallies, encode_tallies
 from maskestra.studies.plan import Run
 
 FORMAT = 1
@@ -86,28 +83,11 @@ class StudyFolder:
         if not path.exists():
             return []
         with foreign(f"{path} is damaged"):
-            keys, dialogues = msgspec.json.decode(gzip.decompress(path.read_bytes()))
-            found: list[Tallies] = [{} for _ in dialogues]
-            for tallies, cells in zip(found, dialogues, strict=True):
-                for number, count in cells:
-                    kind, name, key = keys[number]
-                    own = tallies.setdefault((kind, name), Counter())
-                    own[tuple(key) if isinstance(key, list) else key] = count
-        return found
+            return decode_tallies(path.read_bytes())
 
     def store(self, run: Run, result: Result, tallies: list[Tallies]) -> None:
-        keys: dict[Any, int] = {}
-        dialogues = [
-            [
-                (keys.setdefault((*head, key), len(keys)), round(count, 6))
-                for head, counts in own.items()
-                for key, count in counts.items()
-                if count and not holds_text(key)
-            ]
-            for own in tallies
-        ]
         if tallies:
             with replacing(self._place(self.results, run, ".tallies.gz")) as draft:
-                draft.write_bytes(gzip.compress(msgspec.json.encode([[*keys], dialogues]), mtime=0))
+                draft.write_bytes(encode_tallies(tallies))
         with replacing(self._place(self.results, run, ".json")) as draft:  # last: it means "done"
             draft.write_bytes(msgspec.json.encode(result) + b"\n")
