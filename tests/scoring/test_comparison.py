@@ -1,4 +1,5 @@
 import json
+from itertools import product
 from random import Random
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.metrics import confusion_matrix
 import maskestra
 from maskestra import InputError, cli
 from maskestra.dialogue import checked
+from maskestra.scoring import comparison
 from maskestra.scoring.comparison import compare
 from maskestra.scoring.confusion import matrix_of
 from maskestra.scoring.results import score
@@ -36,6 +38,35 @@ def test_the_paired_test_is_scipys(count, tolerance):
     assert found.p == pytest.approx(expected.pvalue, abs=tolerance)
     assert found.first - found.second == pytest.approx(expected.statistic)
     assert compare(first, first)["label/macro_f1"].p == 1
+
+
+def test_each_metric_has_the_p_of_an_enumeration_of_all_swaps():
+    first, second = results(6, 0.4, 1), results(6, 0.7, 2)
+    gaps = []
+    for swaps in product([False, True], repeat=6):
+        rows = zip(first, second, swaps, strict=True)
+        sides = zip(*((b, a) if swapped else (a, b) for a, b, swapped in rows), strict=True)
+        one, other = (score(side, "").metrics for side in sides)
+        gaps.append({name: abs(one[name] - other[name]) for name in one})
+    found = compare(first, second)
+    for name in ("label/accuracy", "label/macro_f1"):
+        expected = np.mean([gap[name] >= gaps[0][name] - 1e-12 for gap in gaps])
+        assert found[name].p == pytest.approx(expected)
+    assert found["label/accuracy"].p != found["label/macro_f1"].p
+
+
+def test_swapping_in_blocks_gives_about_the_same_p(monkeypatch):
+    first, second = results(1000, 0.5, 1), results(1000, 0.51, 2)
+    singly = compare(first, second)["label/accuracy"].p
+    monkeypatch.setattr(comparison, "MOST_BLOCKS", 400)
+    in_blocks = compare(first, second)["label/accuracy"].p
+    assert 0.01 < singly < 0.9
+    assert in_blocks != singly and in_blocks == pytest.approx(singly, abs=0.05)
+
+
+def test_one_dialogue_cannot_show_a_difference():
+    found = compare(results(1, 0.0, 1), results(1, 1.0, 2))["label/accuracy"]
+    assert found.first < found.second and found.p == 1
 
 
 def test_results_on_other_dialogues_or_labels_are_refused():

@@ -9,7 +9,7 @@ from itertools import pairwise
 from math import exp, log
 from statistics import mean, stdev
 
-from maskestra.scoring.comparison import paired
+from maskestra.scoring.comparison import paired_test
 from maskestra.scoring.results import METRICS, Tallies, summed
 from maskestra.studies.folder import Result, StudyFolder
 from maskestra.studies.plan import Row, Run
@@ -101,7 +101,7 @@ def _chances(
     return {
         f"test/{name}/{metric}": comparison.p
         for kind, name in heads
-        for metric, comparison in paired(
+        for metric, comparison in paired_test(
             [(a[kind, name], b[kind, name]) for a, b in zip(ours, theirs, strict=True)],
             METRICS[kind],
         ).items()
