@@ -34,7 +34,8 @@ def cold_starts(folder: Path) -> list[list[str]]:
 
     maskestra.write(dialogues_of("stac:val", 20), folder / "short.csv")
     brief = ["--data.train=ami:val", "--model.heads.tag.field=act", "--trainer.max_steps=1"]
-    time(*COMMAND, "fit", "--config=wang/tag", *brief, "--out=run")
+    tagger = ["--config=wang/tag", "--model.heads.tag.own_state=true"]
+    time(*COMMAND, "fit", *tagger, *brief, "--out=run")
     rows = []
     for line in ("predict run/model short.csv", "attach short.csv", "convert short.csv", "--help"):
         times = [

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from measures import peak_mib, process, report
-from stopwatch import timed_fit
+from stopwatch import WANG_TAG, timed_fit
 
 import maskestra
 from maskestra.encoders import Transformer
@@ -101,7 +101,8 @@ def main() -> None:
             with process() as side:
                 peers[steps] = side.submit(trained, steps, options.rate, seed).result()
         ours = timed_fit(
-            *("--config=wang/tag", "--model.encoder=Transformer", "--model.heads.tag.field=act"),
+            *WANG_TAG,
+            "--model.encoder=Transformer",
             *("--data.train=swda:train", "--data.val=swda:val", f"--seed_everything={seed}"),
             *("--trainer.val_check_interval=15", "--trainer.max_epochs=2", "--patience=null"),
             enough=max(accuracy for _, accuracy, _ in peers.values()),

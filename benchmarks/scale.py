@@ -63,7 +63,8 @@ def main() -> None:
             data = ["--data.train=corpus.jsonl", "--trainer.limit_val_batches=1"]
             pretrain = ["fit", "--config=wang/pretrain", *data]
             tag = ["fit", "--config=wang/tag", "--data.train=small.jsonl", "--trainer.max_steps=1"]
-            tag += ["--model.heads.tag.field=act", "--out=tagger"]
+            tag += ["--model.heads.tag.field=act", "--model.heads.tag.own_state=true"]
+            tag += ["--out=tagger"]
             measure(folder, *tag, *(f"--model.encoder.{key}={x}" for key, x in TINY.items()))
             runs = {
                 "prepare, and one step": [*pretrain, "--trainer.max_steps=1"],

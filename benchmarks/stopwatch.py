@@ -11,6 +11,22 @@ from time import perf_counter
 from measures import peak_mib
 from pytorch_lightning import Callback
 
+# The settings that the published timings were measured with. The wang/ configs have the paper's.
+WANG_TAG = [
+    "--config=wang/tag",
+    "--model.heads.tag.field=act",
+    "--model.heads.tag.own_state=true",
+    "--model.learning_rate=1e-3",
+    "--model.warmup_steps=30",
+    "--model.weight_decay=0.01",
+]
+WANG_PRETRAIN = [
+    "--config=wang/pretrain",
+    "--model.learning_rate=2e-3",
+    "--model.warmup_steps=100",
+    "--model.weight_decay=0.01",
+]
+
 
 class Stopwatch(Callback):
     def __init__(self, out: str, enough: float = 2.0) -> None:

@@ -7,14 +7,11 @@ forward and backward pass, the optimiser and weight averaging. Making its batch 
 import argparse
 
 from measures import report
-from stopwatch import timed_fit
+from stopwatch import WANG_PRETRAIN, WANG_TAG, timed_fit
 
 from maskestra.corpora import locate
 
-RUNS = {
-    "tag": ["--config=wang/tag", "--model.heads.tag.field=act"],
-    "pretrain": ["--config=wang/pretrain"],
-}
+RUNS = {"tag": WANG_TAG, "pretrain": WANG_PRETRAIN}
 
 
 def main() -> None:

@@ -7,8 +7,10 @@ model:
     role: RoleHead
     sentence: SentenceHead
     reference: ReferenceHead
-  learning_rate: 2.0e-3
-  warmup_steps: 100
+  # The paper trains with plain Adam at one fixed rate.
+  learning_rate: 5.0e-4
+  weight_decay: 0
+  warmup_steps: 0
 data:
   batch_tokens: 8192
 trainer:

@@ -4,7 +4,10 @@ model:
   encoder: RoleAware
   heads:
     summary: SummaryHead
-  learning_rate: 1.0e-3
+  # The paper trains with plain Adam at one fixed rate.
+  learning_rate: 5.0e-4
+  weight_decay: 0
+  warmup_steps: 0
 data:
   batch_tokens: 4096
 trainer:

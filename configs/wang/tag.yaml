@@ -7,7 +7,11 @@ model:
       class_path: TagHead
       init_args:
         field: label
-  learning_rate: 1.0e-3
+        own_state: false # the paper classifies the state in context alone
+  # The paper trains with plain Adam at one fixed rate.
+  learning_rate: 5.0e-4
+  weight_decay: 0
+  warmup_steps: 0
 data:
   batch_tokens: 4096
 trainer:
