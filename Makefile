@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 DEMO := runs/demo
 NO_BF16 := ONEDNN_MAX_CPU_ISA=AVX2
 
-.PHONY: install demo test test-corpora test-install bench results
+.PHONY: install demo test test-cuda test-corpora test-install bench results
 
 install: $(VENV)/installed
 
@@ -33,6 +33,10 @@ test: install
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2
 
+test-cuda: install
+	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('torch finds no GPU.')"
+	$(BIN)/pytest -q -m cuda
+
 test-corpora: install
 	$(BIN)/pytest -q -n 2 -m corpora
 
@@ -47,6 +51,8 @@ bench: install
 	$(BIN)/python benchmarks/commands.py
 	$(NO_BF16) $(BIN)/python benchmarks/pretraining_step.py sgd:train
 	$(NO_BF16) $(BIN)/python benchmarks/features.py HBLSTMCRF tag-auto --sizes 4096
+	$(BIN)/python benchmarks/encoder_steps.py
+	$(NO_BF16) $(BIN)/python benchmarks/encoder_steps.py
 
 results: install
 	for study in best labels labels-calls english attachment ablate-tag ablate-summary; do \

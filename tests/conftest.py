@@ -73,3 +73,24 @@ def tagger(fit, echo):
     data = [f"--data.{split}={echo}/{split}.jsonl" for split in ("train", "val", "test")]
     flags = ["--model.learning_rate=0.01", "--data.window=16"]
     return fit("tag", echo / "run", *data, *flags, epochs=8)
+
+
+def pytest_collection_modifyitems(config, items):
+    """Deselect the tests that need a GPU where there is none, so that other skips stand out."""
+    if torch.cuda.is_available():
+        return
+    deselected = [item for item in items if item.get_closest_marker("cuda")]
+    config.hook.pytest_deselected(items=deselected)
+    items[:] = [item for item in items if not item.get_closest_marker("cuda")]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI must have a browser, so there a test that is skipped for want of one fails."""
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true" and not hasattr(report, "wasxfail"):
+        _, _, reason = report.longrepr
+        if any(word in reason.lower() for word in ("browser", "chrom", "playwright")):
+            report.outcome = "failed"
+            report.longrepr = f"CI must run this test in a browser. {reason}"
+    return report

@@ -18,7 +18,7 @@ TINY = {"embedding": 16, "hidden": 16, "role_embedding": 4, "layers": 1, "feedfo
 TINY_FLAGS = [f"--model.encoder={DEFAULT.__name__}"]
 TINY_FLAGS += [f"--model.encoder.{name}={TINY[name]}" for name in ("embedding", "hidden")]
 TINY_FLAGS += ["--trainer.accelerator=cpu", "--trainer.precision=32"]
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+needs_cuda = pytest.mark.cuda
 COLOURS = ["red", "green", "blue"]
 
 
