@@ -45,7 +45,7 @@ class Stored(Arrays):
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        for file in folder.iterdir():
+        for file in folder.glob("[!.]*"):
             dtype = np.dtype(file.suffix[1:])
             mapped = np.memmap(file, dtype, "r") if file.stat().st_size else np.empty(0, dtype)
             self[file.stem] = np.asarray(mapped)
