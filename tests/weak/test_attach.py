@@ -9,8 +9,9 @@ import maskestra
 from maskestra import InputError, cli
 from maskestra.dialogue import copies
 from maskestra.scoring.results import score
-from maskestra.weak import attacher
+from maskestra.weak import attacher, rule
 from maskestra.weak.attacher import Attacher
+from maskestra.weak.decoding import annotate
 from maskestra.weak.label_model import KINDS
 from maskestra.weak.votes import cast
 
@@ -65,7 +66,7 @@ def test_a_saved_model_gives_the_same_links_to_a_dialogue_alone(kind, folder, mo
     fitted = Attacher(["catan", "mine.py"], kind, dev=HEARINGS[:3], distance=4)
     together = predictions(fitted.attach(HEARINGS))
     fitted.save("model.json")
-    monkeypatch.setattr(attacher, "HELD", 1)
+    monkeypatch.setattr(attacher, "CHUNK_UTTERANCES", 1)
     again = maskestra.attach(HEARINGS, ["mine.py", "catan"], label_model="model.json")
     assert predictions(again) == together
     with pytest.raises(InputError, match="Missing: answers_the_judge"):
@@ -141,6 +142,83 @@ def test_mistakes_get_one_message(folder, flags, message):
     maskestra.write(without_gold(HEARINGS), "raw.jsonl")
     with pytest.raises(InputError, match=message):
         cli.run(["attach", "gold.jsonl", *flags.split()])
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"threshold": "x"},
+        {"threshold": True},
+        {"threshold": float("nan")},
+        {"distance": "3"},
+        {"distance": 2.5},
+        {"distance": 0},
+        {"decoding": ""},
+        {"decoding": ["pairs"]},
+        {"acts": ["act"]},
+        {"label_model": None},
+        {"label_model": ["rivals"]},
+        {"rules": [["chat"]]},
+        {"rules": {"chat": 1}},
+        {"rules": []},
+        {"dev": 3},
+        {"dev": "gold.jsonl"},
+        {"dialogues": "gold.jsonl"},
+        {"dialogues": None},
+        {"dialogues": HEARINGS[0]},
+    ],
+    ids=lambda settings: str(settings)[:30],
+)
+def test_a_wrong_argument_is_refused_at_the_call(settings):
+    with pytest.raises(InputError):
+        maskestra.attach(**{"dialogues": HEARINGS, **settings})
+
+
+def test_numpys_numbers_are_accepted_and_saved(folder):
+    fitted = Attacher(distance=np.int64(3), threshold=np.float32(0.25))
+    list(fitted.attach(HEARINGS))
+    fitted.save("m.json")
+    saved = Attacher(label_model="m.json").model
+    assert (saved.distance, saved.threshold) == (3, 0.25)
+
+
+@pytest.mark.parametrize("kind", ["rivals", "paper"])
+def test_only_the_annotated_utterances_of_dev_tune_and_judge(kind):
+    """Rules that only look back vote the same on a dialogue's start as on the whole of it."""
+    rules = [
+        rule(name="judge")(lambda pair: pair.source["role"] == "judge"),
+        rule(name="near")(lambda pair: pair.distance == 1 or None),
+        rule(name="same")(lambda pair: not pair.same_speaker and None),
+    ]
+    starts, partly = [], []
+    for dialogue in HEARINGS:
+        known = [link for link in dialogue.links if link.target < 5]
+        starts.append({"utterances": dialogue.utterances[:5], "links": known})
+        unchecked = {"source": 0, "target": 5}
+        partly.append(dialogue | {"links": [*known, unchecked], "links_annotated": [*range(5)]})
+
+    def tuned_on(dev):
+        fitted = Attacher(rules, kind, dev=dev)
+        links = [p["links"] for p in predictions(fitted.attach(HEARINGS))]
+        return fitted.model, fitted.table(), links
+
+    assert tuned_on(partly) == tuned_on(starts) != tuned_on(HEARINGS)
+
+
+def test_a_dev_without_a_link_into_an_annotated_utterance_is_refused():
+    with pytest.raises(InputError, match="no gold links"):
+        Attacher(dev=[HEARINGS[0] | {"links_annotated": [0]}])
+
+
+def test_an_earlier_models_record_of_seen_links_is_replaced():
+    size = len(HEARINGS[0].utterances)
+    (stale,) = copies([HEARINGS[0] | {"predicted": {"links_seen": ["yes"] * size}}])
+    (result,) = maskestra.attach([stale])
+    assert result.predicted["links_seen"] == ["no"] * size
+
+    nothing = np.zeros((size, 1))
+    annotate(stale, nothing, nothing > 0, nothing, candidates=False)
+    assert stale.predicted == {"links": []}
 
 
 @pytest.mark.parametrize("config", ["badene/weak", "badene/soft"])

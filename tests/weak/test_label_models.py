@@ -53,7 +53,7 @@ def test_rivals_recovers_planted_accuracies():
 def test_copies_of_a_poor_rule_do_not_outvote_good_ones():
     matrix, truth = pickers([0.9, 0.8, 0.7, 0.2])
     once, often = votes_of(matrix), votes_of(matrix[:, :, [0, 1, 2, *[3] * 10]])
-    scores = [right(Rivals.fit(votes).chances(votes), truth) for votes in (once, often)]
+    scores = [right(Rivals.fit(votes).probabilities(votes), truth) for votes in (once, often)]
     assert scores[1] == pytest.approx(scores[0], abs=0.01)
     assert scores[1] > right(often.patterns[often.cells].sum(2), truth) + 0.2
 
@@ -63,7 +63,9 @@ def test_gold_links_mend_what_agreement_cannot_show():
     votes = votes_of(matrix)
     fitted = Rivals.fit(votes)
     tuned = fitted.tuned(votes, truth & votes.valid)
-    assert right(tuned.chances(votes), truth) > 0.9 > right(fitted.chances(votes), truth)
+    assert (
+        right(tuned.probabilities(votes), truth) > 0.9 > right(fitted.probabilities(votes), truth)
+    )
 
 
 def test_the_papers_model_recovers_planted_accuracies():
@@ -74,7 +76,7 @@ def test_the_papers_model_recovers_planted_accuracies():
 
 def test_the_papers_model_maximises_equation_2(monkeypatch):
     """By enumerating every matrix row that a pair's rules could have given."""
-    monkeypatch.setattr(pairwise, "CONVICTION", 1e-9)
+    monkeypatch.setattr(pairwise, "PRIOR_VOTES", 1e-9)
     votes = votes_of(judges([0.85, 0.75, 0.7], units=200, coverage=1.0))
     rows, every = votes.patterns[votes.cells[votes.valid]], np.array([*product([-1, 1], repeat=3)])
 
@@ -94,7 +96,7 @@ def test_the_saved_snorkel_model_predicts_as_snorkel_does(monkeypatch):
     matrix = pickers([0.9, 0.6, 0.1], units=300)[0]
     matrix[:, :, 1] -= matrix[:, :, 1] == 0
     votes = votes_of(matrix)
-    ours = pairwise.fit_snorkel(votes).chances(votes)[votes.valid]
+    ours = pairwise.fit_snorkel(votes).probabilities(votes)[votes.valid]
     ((model, given),) = fitted
     assert given.tolist() == [
         [{1: 1, -1: 0, 0: -1}[vote] for vote in row] for row in matrix[votes.valid].tolist()
@@ -121,7 +123,7 @@ def test_fitting_leaves_the_global_random_state_alone(kind):
 def test_one_two_or_hundreds_of_rules_beside_one_that_never_fires(kind, accuracies, least):
     matrix, truth = pickers(accuracies, units=200)
     votes = votes_of(np.pad(matrix, [(0, 0), (0, 0), (0, 1)]))
-    chances = KINDS[kind](votes).chances(votes)
+    chances = KINDS[kind](votes).probabilities(votes)
     assert np.isfinite(chances).all()
     assert right(chances, truth) > least
 
@@ -141,7 +143,7 @@ def test_the_tuned_threshold_is_the_best_of_all(decoding):
     gold = (truth | (matrix[:, :, 2] == 1)) & votes.valid
     model = LabelModel(1, [], list("abc"), DISTANCE, decoding, 0.5, Rivals.fit(votes))
     model.tune_threshold(votes, gold, gold.sum() + 3)
-    chances = model.parameters.chances(votes)
+    chances = model.parameters.probabilities(votes)
 
     def f1(threshold):
         chosen = decode(chances, votes.valid, decoding, threshold)

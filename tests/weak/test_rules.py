@@ -70,6 +70,7 @@ def test_a_rule_reads_the_links_made_so_far_whatever_the_order_of_rules():
 
 def test_a_rule_reads_fields_and_acts_but_cannot_reach_gold_links():
     dialogue = talk("A: Don't go", "B: ok", room=7, links=[{"source": 0, "target": 1}])
+    dialogue["links_annotated"] = [1]
     dialogue["utterances"][0] |= {"start": 1.5, "act": "Offer"}
     dialogue["utterances"][1] |= {"predicted": {"act": {"value": "Accept", "probability": 0.6}}}
     seen = []
@@ -94,6 +95,14 @@ def test_a_broken_rule_is_named_with_its_line(tmp_path, body, message):
     (tmp_path / "mine.py").write_text(source)
     with pytest.raises(InputError, match=message):
         links_of(FOUR, tmp_path / "mine.py")
+
+
+@pytest.mark.parametrize(
+    "settings", [{"ends": ["LL"]}, {"relation": ["a"]}, {"name": 3}, {"source": "judge"}]
+)
+def test_a_wrong_setting_of_a_rule_is_refused(settings):
+    with pytest.raises(InputError, match="A rule's"):
+        rule(**settings)
 
 
 def test_files_of_one_name_lists_of_rules_and_repeated_sets_all_load(tmp_path):

@@ -1,3 +1,5 @@
+"""`maskestra attach`: link utterances by rules, and print how each rule did."""
+
 import logging
 from argparse import ArgumentParser
 from collections.abc import Iterable, Iterator
@@ -14,6 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def run(parser: ArgumentParser, args: list[str]) -> None:
+    """Parse the command's arguments and carry it out."""
     streams.add_input(parser)
     streams.add_output(parser)
     add = parser.add_argument
@@ -43,9 +46,9 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
     options = parser.parse_intermixed_args(args)
     dialogues = streams.dialogues_in(options)
     inputs = [*options.files, *(options.dev or ())]
-    others = [options.roles, *(options.rules or ()), options.label_model]
-    streams.check_free("--out", options.out, inputs, [*others, options.save])
-    streams.check_free("--save", options.save, inputs, others[:-1])
+    settings = [options.roles, *(options.rules or ())]
+    streams.check_free("--out", options.out, inputs, [*settings, options.label_model, options.save])
+    streams.check_free("--save", options.save, inputs, settings)
 
     from maskestra.weak.attacher import Attacher  # numpy, which --help does not need
 
@@ -53,18 +56,24 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
         options.rules,
         options.label_model,
         dev=options.dev and streams.dialogues_in(options, options.dev),
-        **{name: vars(options)[name] for name in ("distance", "decoding", "threshold", "acts")},
+        distance=options.distance,
+        decoding=options.decoding,
+        threshold=options.threshold,
+        acts=options.acts,
     )
     attached = attacher.attach(dialogues, options.explain)
-    streams.put(_explained(attached) if options.explain else attached, options)
+    if options.explain:
+        attached = _explained(attached)
+    streams.put(attached, options)
     if attacher.model is None:  # every dialogue was dropped
         return
     if options.save:
         attacher.save(options.save)
     dev = attacher.attach_dev(options.explain)
     if options.explain:
-        list(_explained(dev))
-    rows, out = attacher.table(), terminal.console(stderr=True)
+        dev = list(_explained(dev))
+    out = terminal.console(stderr=True)
+    rows = attacher.table()
     table = terminal.table(list(rows[0]), [list(row.values()) for row in rows])
     terminal.print_whole(out, table)
     if dev:
@@ -73,6 +82,7 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
 
 
 def _explained(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
+    """Print each dialogue with the rules behind its links, as it passes."""
     out = terminal.console(stderr=True)
     for dialogue in dialogues:
         columns = [str(dialogue.id or ""), "text", "parent", "link", "for", "against"]

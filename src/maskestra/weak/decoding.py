@@ -22,11 +22,15 @@ def reach(places: Array, distance: int) -> Array:
 
 
 def decode(chances: Array, valid: Array, decoding: Decoding, threshold: float) -> Array:
-    """(units, distance) of bool. `pairs` keeps those above the threshold. `parents` also gives
-    each unit its likeliest parent, the nearest among equals."""
+    """Choose the links from the candidates' probabilities, as (units, distance) of bool.
+
+    `pairs` keeps those above the threshold. `parents` also gives each unit its likeliest parent,
+    the nearest among equals.
+    """
     chosen = chances > threshold
     if decoding == "parents":
-        chosen[np.arange(len(chances)), np.where(valid, chances, -1).argmax(1)] = True
+        likeliest = np.where(valid, chances, -1).argmax(1)
+        chosen[np.arange(len(chances)), likeliest] = True
     return chosen & valid
 
 
@@ -37,17 +41,23 @@ def annotate(
     relations: Array,
     candidates: bool,
 ) -> None:
-    """Replace the dialogue's predicted links."""
+    """Replace the dialogue's predicted links, and drop what described the earlier ones."""
     rows: Sequence[list[float]] = chances.astype(float).round(6).tolist()
     links = [
-        Link(source=j - d - 1, target=j, relation=relations[j, d], probability=rows[j][d])
-        for j, d in np.argwhere(chosen).tolist()
+        Link(
+            source=target - column - 1,
+            target=target,
+            relation=relations[target, column],
+            probability=rows[target][column],
+        )
+        for target, column in np.argwhere(chosen).tolist()
     ]
     dialogue.add_prediction("links", links)
     dialogue.predicted.pop("candidates", None)
+    dialogue.predicted.pop("links_seen", None)
     if candidates:
         dialogue.predicted["candidates"] = [
-            {"source": j - d, "target": j, "probability": chance}
-            for j, row in enumerate(rows)
-            for d, chance in enumerate(row[:j], 1)
+            {"source": target - distance, "target": target, "probability": probability}
+            for target, row in enumerate(rows)
+            for distance, probability in enumerate(row[:target], 1)
         ]

@@ -28,6 +28,8 @@ KINDS: dict[str, Callable[[Votes], Rivals | Pairwise]] = {
 
 
 class LabelModel(msgspec.Struct):
+    """All that turns the votes of these rules into links."""
+
     format: int
     sets: list[str]  # the shipped ones. A user's file is never named here, so none is run from here
     rules: list[str]
@@ -37,41 +39,49 @@ class LabelModel(msgspec.Struct):
     parameters: Rivals | Pairwise
 
     def tune_threshold(self, votes: Votes, gold: Array, gold_links: int) -> None:
-        """Take the threshold that gives the best F1."""
+        """Take the threshold that gives the best F1 against the gold links."""
         thresholds, made, right = self._sweep(votes, gold)
-        self.threshold = float(thresholds[(right / (made + gold_links)).argmax()])
+        f1 = 2 * right / (made + gold_links)
+        self.threshold = float(thresholds[f1.argmax()])
 
     def guess_threshold(self, votes: Votes) -> None:
-        """Without gold. A model of pairs alone knows nothing of how many parents a unit has, so
-        it is given about one link a unit."""
+        """Set the threshold without gold links.
+
+        A model of pairs alone knows nothing of how many parents a unit has, so it is given about
+        one link a unit.
+        """
         if isinstance(self.parameters, Rivals):
             self.threshold = 0.5
         elif self.decoding == "parents":
             self.threshold = 1.0
         else:
             thresholds, made, _ = self._sweep(votes, votes.valid)
-            self.threshold = float(thresholds[abs(made - votes.valid[:, 0].sum()).argmin()])
+            children = votes.valid[:, 0].sum()
+            self.threshold = float(thresholds[abs(made - children).argmin()])
 
     def _sweep(self, votes: Votes, gold: Array) -> tuple[Array, Array, Array]:
         """Each threshold that makes a difference, from the top: how many links, how many right."""
-        chances = self.parameters.chances(votes)
-        certain = decode(chances, votes.valid, self.decoding, 1.0)
-        free = votes.valid & ~certain
-        levels, level = np.unique(-chances[free], return_inverse=True)
-        made, right = (
-            np.append(0, np.bincount(level, wanted[free], len(levels)).cumsum())
-            + wanted[certain].sum()
-            for wanted in (votes.valid, gold)
-        )
-        edges = np.concatenate([[1], -levels, [0]])
-        return (edges[:-1] + edges[1:]) / 2, made, right
+        probabilities = self.parameters.probabilities(votes)
+        certain = decode(probabilities, votes.valid, self.decoding, 1.0)  # at any threshold
+        optional = votes.valid & ~certain
+        negated, level = np.unique(-probabilities[optional], return_inverse=True)
 
-    def save(self, path: Path) -> None:
+        def count_chosen(among: Array) -> Array:
+            by_level = np.bincount(level, among[optional], len(negated))
+            return among[certain].sum() + np.append(0, by_level.cumsum())
+
+        edges = np.concatenate([[1], -negated, [0]])
+        thresholds = (edges[:-1] + edges[1:]) / 2
+        return thresholds, count_chosen(votes.valid), count_chosen(gold)
+
+    def save(self, path: Path, overwrite: bool = False) -> None:
+        """Write the model as JSON."""
         with replacing(path) as draft:
             draft.write_bytes(msgspec.json.format(msgspec.json.encode(self)) + b"\n")
 
     @classmethod
     def load(cls, path: Path) -> LabelModel:
+        """Read a saved model, and refuse one that is damaged."""
         saved = value_in(path, "utf-8")
         if isinstance(saved, dict) and saved.get("format", FORMAT) != FORMAT:
             raise InputError(f"{path}: this label model has a newer format. Upgrade Maskestra.")

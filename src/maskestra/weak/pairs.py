@@ -14,6 +14,7 @@ from maskestra.dialogue import Dialogue, Utterance, label_key, labels_in
 from maskestra.errors import InputError
 
 T = TypeVar("T")
+_HIDDEN = ("utterances", "links", "links_annotated", "relations", "predicted")  # from rules
 _WORD = re.compile(r"\w+")
 _APOSTROPHE = re.compile(r" ?(?:(n)['’](t)|['’](s|m|d|ll|re|ve))\b")
 
@@ -22,17 +23,20 @@ def _keys(value: Any) -> tuple[str, ...] | None:
     """A field's labels in lower case, or None if it is unlabelled."""
     if value is None:
         return None
-    return (_remembered_keys if type(value) is str else _label_keys)(value)
+    if type(value) is str:
+        return _cached_label_keys(value)
+    return _label_keys(value)
 
 
 def _label_keys(value: Any) -> tuple[str, ...] | None:
-    return None if (labels := labels_in(value)) is None else tuple(map(label_key, labels))
+    labels = labels_in(value)
+    return None if labels is None else tuple(map(label_key, labels))
 
 
-_remembered_keys = lru_cache(1024)(_label_keys)
+_cached_label_keys = lru_cache(1024)(_label_keys)
 
 
-class Made(NamedTuple):
+class VotedLink(NamedTuple):
     """A link that some rule has voted for."""
 
     source: Unit
@@ -44,7 +48,9 @@ class Made(NamedTuple):
 class Unit(Mapping[str, Any]):
     """An utterance. It reads like a dict of its fields: `unit["start"]`, `unit.get("channel")`."""
 
-    __hash__, __eq__ = object.__hash__, object.__eq__
+    # Two units with the same fields are still two.
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
 
     def __init__(
         self, utterance: Utterance, index: int, dialogue: Sequence[Unit], act_field: str
@@ -54,18 +60,21 @@ class Unit(Mapping[str, Any]):
         self.dialogue = dialogue  # all the units, in order
         self.text = unicodedata.normalize("NFC", utterance.text).strip()
         self.event = utterance.event
-        self.speaker = next(iter(_keys(utterance.speaker) or _keys(utterance.role) or ()), None)
+        names = _keys(utterance.speaker) or _keys(utterance.role)
+        self.speaker = names[0] if names else None
         # In lower case, and "don't" or "do n't" as "dont", since chat seldom has apostrophes.
         lower = self.text.lower()
         if "'" in lower or "’" in lower:
             lower = _APOSTROPHE.sub(r"\1\2\3", lower)
         self.words: list[str] = _WORD.findall(lower)
         acts = _keys(utterance.get(act_field))
-        if acts is None and isinstance(guess := utterance.predicted.get(act_field), dict):
-            acts = _keys(guess.get("value"))
+        if acts is None:
+            prediction = utterance.predicted.get(act_field)
+            if isinstance(prediction, dict):
+                acts = _keys(prediction.get("value"))
         self.acts = frozenset(acts or ())  # gold, else predicted
-        self.parents: list[Made] = []  # so far
-        self.children: list[Made] = []
+        self.parents: list[VotedLink] = []  # so far
+        self.children: list[VotedLink] = []
 
     def __getitem__(self, field: str) -> Any:
         return self._fields[field]
@@ -86,36 +95,41 @@ class Pair:
     __slots__ = ("distance", "fields", "same_speaker", "source", "target")
 
     def __init__(self, source: Unit, target: Unit, fields: Mapping[str, Any]) -> None:
-        self.source, self.target = source, target
+        self.source = source
+        self.target = target
         self.fields = fields  # the dialogue's own, such as its id
         self.distance = target.index - source.index
         self.same_speaker = source.speaker == target.speaker and source.speaker is not None
 
     @property
     def dialogue(self) -> Sequence[Unit]:
+        """All units of the dialogue, in order."""
         return self.target.dialogue
 
     @property
     def between(self) -> Sequence[Unit]:
+        """The units after the source and before the target."""
         return self.dialogue[self.source.index + 1 : self.target.index]
 
 
 class _Trait:
-    """Leaves its answer on the unit, where it is found from then on without any call in Python."""
+    """Stores its answer as an attribute of the unit, so that later reads call no Python code."""
 
     def __init__(self, function: Callable[[Unit], Any], name: str) -> None:
-        self.function, self.name = function, name
+        self.function = function
+        self.name = name
 
     def __get__(self, unit: Unit | None, _: object = None) -> Any:
         if unit is None:
             return self
-        setattr(unit, self.name, answer := self.function(unit))
+        answer = self.function(unit)
+        setattr(unit, self.name, answer)
         return answer
 
 
 def trait(function: Callable[[Unit], T]) -> Callable[[Unit], T]:
-    """Work a function of a unit out once, however many rules and pairs ask for it."""
-    name = f"_trait{id(function)}"  # which stays its own, since the class keeps it alive
+    """Cache a function of a unit, so that it runs once however many rules and pairs ask."""
+    name = f"_trait{id(function)}"  # the class keeps the function alive, so no id is reused
     setattr(Unit, name, _Trait(function, name))
     return attrgetter(name)
 
@@ -124,10 +138,9 @@ def units_of(dialogue: Dialogue, act_field: str) -> tuple[list[Unit], Mapping[st
     """The dialogue's units, and those of its fields that a rule may read."""
     units: list[Unit] = []
     try:
-        units.extend(
-            Unit(u, index, units, act_field) for index, u in enumerate(dialogue.utterances)
-        )
+        for index, utterance in enumerate(dialogue.utterances):
+            units.append(Unit(utterance, index, units, act_field))
     except InputError as error:
         raise InputError(f'{dialogue.origin}, field "{act_field}": {error}.') from None
-    hidden = ("utterances", "links", "relations", "predicted")
-    return units, MappingProxyType({key: x for key, x in dialogue.items() if key not in hidden})
+    fields = {key: value for key, value in dialogue.items() if key not in _HIDDEN}
+    return units, MappingProxyType(fields)

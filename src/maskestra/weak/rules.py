@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Literal, overload
 
+from maskestra.dialogue import Label
 from maskestra.errors import InputError
 from maskestra.weak.pairs import Pair, Unit
 
@@ -29,6 +30,8 @@ ENDS = {"LL": (False, False), "LNL": (False, True), "NLL": (True, False), "NLNL"
 
 @dataclass(frozen=True)
 class Rule:
+    """A function that votes on a pair, with the settings that `rule` describes."""
+
     function: Function
     name: str
     relation: str | None = None
@@ -76,12 +79,19 @@ def rule(
         nearest: It abstains on a unit's farther candidates once it has voted for one.
         name: By default, the function's.
     """
-    if ends is not None and ends not in ENDS:
-        raise InputError(f"A rule's ends are LL, LNL, NLL or NLNL, not {ends}.")
     if function is not None and not callable(function):
         raise InputError(f"Name a rule's settings, as in @rule(relation={function!r}).")
+    if ends is not None and not (isinstance(ends, str) and ends in ENDS):
+        raise InputError(f"A rule's ends are LL, LNL, NLL or NLNL, not {ends}.")
+    if not isinstance(relation, Label | None):
+        raise InputError(f"A rule's relation is one label, not {relation!r:.60}.")
+    if not isinstance(name, str | None):
+        raise InputError(f"A rule's name is a string, not {name!r:.60}.")
+    for test in (source, target):
+        if test is not None and not callable(test):
+            raise InputError(f"A rule's source and target are functions, not {test!r:.60}.")
 
-    def made(function: Function) -> Rule:
+    def decorate(function: Function) -> Rule:
         return Rule(function, name or function.__name__, relation, ends, source, target, nearest)
 
-    return made if function is None else made(function)
+    return decorate if function is None else decorate(function)

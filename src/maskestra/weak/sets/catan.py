@@ -25,8 +25,8 @@ from maskestra.weak.sets.settlers import (
 )
 from maskestra.weak.sets.turns import (
     ANSWER,
+    can_respond,
     follows,
-    is_heard,
     last_own,
     opens_turn,
     previous,
@@ -67,11 +67,13 @@ def is_remark(unit: Unit) -> bool:
 
 
 def takes_answers(unit: Unit) -> bool:
+    """Whether it acknowledges an answer that its speaker has just been given."""
     before = previous(unit)
     return bool(before and acknowledges(unit) and replies_to(before, unit.speaker, ANSWER))
 
 
 def goes_on_talking(pair: Pair) -> bool:
+    """Whether the target carries on the source's turn, and starts nothing new."""
     target = pair.target
     return follows(pair) and not (
         responds(target) or is_remark(target) or (opens_bargain(target) and pair.distance > 1)
@@ -103,10 +105,12 @@ def result_nlnl(pair: Pair) -> bool:
 @rule(relation="result", ends="LNL")
 def result_lnl(pair: Pair) -> bool:
     """A bargain leads to the agreed offer or, if it fails, to the player's next move."""
-    source, target, step = pair.source, pair.target, last_event(pair.target)
+    source, target = pair.source, pair.target
+    step = last_event(target)
     if kind(target) not in MOVES or not is_free(target) or (step and step.index > source.index):
         return False
-    bargain = target.dialogue[step.index + 1 if step else 0 : target.index][-30:]
+    start = step.index + 1 if step else 0
+    bargain = target.dialogue[start : target.index][-30:]
     if not any(map(offers, bargain)):
         return False
     if kind(target) == "offer" and "bank" not in target.words:
@@ -122,6 +126,7 @@ def result_lnl(pair: Pair) -> bool:
 
 @rule(relation="result", ends="LL")
 def result_ll(pair: Pair) -> bool:
+    """A "so" or a "then" follows from the turn before it."""
     return opening(pair.target) in CONSEQUENCES and follows(pair)
 
 
@@ -191,6 +196,7 @@ def comment_nll(pair: Pair) -> bool:
 
 @rule(relation="conditional", ends="LL")
 def conditional_ll(pair: Pair) -> bool:
+    """An "if" clause belongs with its speaker's neighbouring unit."""
     clause = {opening(pair.source), opening(pair.target)} & {"if", "unless", "when", "once"}
     return bool(clause) and resumes(pair) and pair.distance < 3
 
@@ -204,10 +210,9 @@ def elaboration_ll(pair: Pair) -> bool:
 @rule(relation="elaboration", ends="NLNL")
 def elaboration_nlnl(pair: Pair) -> bool:
     """An offer is followed by its addressee, and a win by the scores."""
-    parts = kind(pair.source), kind(pair.target)
-    return parts in (("offer", "addressee"), ("win", "score")) and pair.source is last_event(
-        pair.target
-    )
+    kinds = kind(pair.source), kind(pair.target)
+    belong_together = kinds in (("offer", "addressee"), ("win", "score"))
+    return belong_together and pair.source is last_event(pair.target)
 
 
 @rule(relation="acknowledgement", ends="LL")
@@ -217,7 +222,7 @@ def acknowledgement_ll(pair: Pair) -> bool:
     if (
         not (acknowledges(target) or cues.exclaims(target))
         or is_remark(target)
-        or not is_heard(pair)
+        or not can_respond(pair)
     ):
         return False
     if replies_to(source, target.speaker, ANSWER):
@@ -227,6 +232,7 @@ def acknowledgement_ll(pair: Pair) -> bool:
 
 @rule(relation="contrast", ends="LL")
 def contrast_ll(pair: Pair) -> bool:
+    """A "but" or a "though" contrasts with what came just before."""
     contrasts = opening(pair.target) in CONTRASTS or pair.target.words[-1:] in (["though"], ["tho"])
     return (
         contrasts

@@ -6,6 +6,7 @@ from maskestra.weak.pairs import Unit, trait
 
 
 def words(text: str) -> frozenset[str]:
+    """The set of the words in a text, for writing a word list."""
     return frozenset(text.split())
 
 
@@ -38,11 +39,13 @@ _LAUGH = re.compile(r"(a?(ha|he){2,}h?|lo+l+|heh|lmao|rofl|xd|[dpos])")
 
 
 def opening(unit: Unit) -> str:
+    """Its first word, or an empty string."""
     return unit.words[0] if unit.words else ""
 
 
 @trait
 def asks(unit: Unit) -> bool:
+    """Whether it is a question, with or without a question mark."""
     first, second = [*unit.words, "", ""][:2]
     return not unit.event and bool(
         _QUESTION_MARK.search(unit.text)
@@ -54,6 +57,7 @@ def asks(unit: Unit) -> bool:
 
 @trait
 def asks_everyone(unit: Unit) -> bool:
+    """Whether it is a question to the whole group, such as "anyone there?"."""
     return asks(unit) and not EVERYONE.isdisjoint(unit.words)
 
 
@@ -71,6 +75,7 @@ def leans(unit: Unit) -> bool:
 
 @trait
 def refuses(unit: Unit) -> bool:
+    """Whether it says no, or regrets."""
     start = unit.words[:4]
     denies = opening(unit) in NO or (len(unit.words) < 7 and not NEGATION.isdisjoint(start))
     return (denies or not REGRET.isdisjoint(unit.words)) and not (asks(unit) or reassures(unit))
@@ -78,6 +83,7 @@ def refuses(unit: Unit) -> bool:
 
 @trait
 def reassures(unit: Unit) -> bool:
+    """Whether it says "no problem" or the like, which is no refusal."""
     return bool(re.search(r"\bno (worries|problem|probs?)\b|\bnever ?mind\b", unit.text.lower()))
 
 
@@ -91,6 +97,7 @@ def answers(unit: Unit) -> bool:
 
 @trait
 def acknowledges(unit: Unit) -> bool:
+    """Whether it opens with an "ok", thanks or the like."""
     first = opening(unit)
     resigned = unit.words[:2] in (["oh", "well"], ["ah", "well"], ["i", "see"])
     return not asks(unit) and (first in ASSENT or first in THANKS or reassures(unit) or resigned)
@@ -104,6 +111,7 @@ def laughs(unit: Unit) -> bool:
 
 @trait
 def exclaims(unit: Unit) -> bool:
+    """Whether it opens with an "oh", a laugh or the like."""
     return not asks(unit) and (opening(unit) in SURPRISE or bool(_LAUGH.fullmatch(opening(unit))))
 
 
@@ -130,6 +138,7 @@ def topics(unit: Unit) -> frozenset[str]:
 
 @trait
 def reacts(unit: Unit) -> bool:
+    """Whether it is a laugh or an exclamation."""
     return not unit.event and (laughs(unit) or exclaims(unit))
 
 
@@ -140,12 +149,15 @@ def states(unit: Unit) -> bool:
 
 
 def is_unfinished(unit: Unit) -> bool:
+    """Whether its sentence must go on in a later unit."""
     return unit.text.endswith((",", "-")) or opening(unit) in ("if", "when")
 
 
 def greets(unit: Unit) -> bool:
+    """Whether it opens with a greeting or a farewell."""
     return opening(unit) in GREETINGS
 
 
 def agrees(unit: Unit) -> bool:
+    """Whether it has a "too", an "either" or the like."""
     return not {"too", "either", "neither", "same"}.isdisjoint(unit.words)

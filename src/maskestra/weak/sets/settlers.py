@@ -60,6 +60,7 @@ MOVES = ("offer", "build", "purchase", "card", "end")  # these a player chooses 
 
 @trait
 def kind(unit: Unit) -> str | None:
+    """Which of `EVENTS` it is, or None for speech."""
     if not unit.event:
         return None
     text = unit.text.lower()
@@ -68,6 +69,7 @@ def kind(unit: Unit) -> str | None:
 
 @trait
 def last_event(unit: Unit) -> Unit | None:
+    """The nearest event among the 30 units before it."""
     before = unit.dialogue[max(unit.index - 30, 0) : unit.index]
     return next((other for other in reversed(before) if other.event), None)
 
@@ -93,12 +95,14 @@ def last_step(unit: Unit) -> Unit | None:
 
 
 def is_by(event: Unit, speaker: str | None) -> bool:
+    """Whether the event's text opens with this player's name."""
     name = re.sub(r"\W", "", speaker or "")
     return bool(name) and "".join(event.words).startswith(name)
 
 
 @trait
 def resources(unit: Unit) -> frozenset[str]:
+    """The resources that it names, in the singular."""
     return frozenset(word.removesuffix("s") for word in RESOURCES.intersection(unit.words))
 
 
@@ -121,6 +125,7 @@ def decides(unit: Unit) -> bool:
 
 
 def calls(unit: Unit) -> bool:
+    """Whether it calls for an answer, as a request or an offer does."""
     return cues.requests(unit) or offers(unit)
 
 

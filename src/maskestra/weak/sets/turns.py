@@ -21,16 +21,18 @@ def around(unit: Unit) -> list[Unit]:
 
 @trait
 def speakers(unit: Unit) -> set[str | None]:
+    """Who speaks shortly before and after it."""
     return {other.speaker for other in around(unit)}
 
 
 def in_group(unit: Unit) -> bool:
-    """Between two people, a turn nearly always responds to the last one."""
+    """Whether more than two people talk here. With two, a turn responds to the last one."""
     return len(speakers(unit)) > 2
 
 
 @trait
 def participants(first: Unit) -> set[str | None]:
+    """Everyone who speaks in the dialogue. It is asked of the first unit, to be found once."""
     return {unit.speaker for unit in first.dialogue if not unit.event}
 
 
@@ -43,18 +45,22 @@ def is_turn(unit: Unit) -> bool:
 @trait
 def earlier(unit: Unit) -> list[Unit]:
     """The turns shortly before it, nearest first."""
-    return [*filter(is_turn, reversed(unit.dialogue[max(unit.index - NEAR, 0) : unit.index]))]
+    before = unit.dialogue[max(unit.index - NEAR, 0) : unit.index]
+    return list(filter(is_turn, reversed(before)))
 
 
 @trait
 def previous(unit: Unit) -> Unit | None:
+    """The turn just before it."""
     return next(iter(earlier(unit)), None)
 
 
 @trait
 def last_own(unit: Unit) -> Unit | None:
     """What its speaker last said before it."""
-    for other in earlier(unit) if unit.speaker else ():
+    if not unit.speaker:
+        return None
+    for other in earlier(unit):
         if other.speaker == unit.speaker:
             return other
     return None
@@ -68,6 +74,7 @@ def speaks_again(unit: Unit) -> float:
 
 @trait
 def next_units(first: Unit) -> list[float]:
+    """The index of each unit's next one by its speaker. It is asked of the first unit."""
     following = [inf] * len(first.dialogue)
     latest: dict[str | None, int] = {}
     for unit in first.dialogue:
@@ -78,22 +85,24 @@ def next_units(first: Unit) -> list[float]:
 
 
 @trait
-def unheard(unit: Unit) -> list[Unit]:
+def said_by_others(unit: Unit) -> list[Unit]:
     """What others have said since its speaker last spoke, nearest first."""
-    own, before = last_own(unit), earlier(unit)
+    own = last_own(unit)
+    before = earlier(unit)
     return before if own is None else before[: before.index(own)]
 
 
 @trait
 def turn(unit: Unit) -> list[Unit]:
     """Its speaker's unbroken run up to and with it, in order."""
-    if unheard(unit):
+    if said_by_others(unit):
         return [unit]
     run = takewhile(lambda other: other.speaker == unit.speaker, earlier(unit))
     return [*reversed(list(run)), unit]
 
 
 def opens_turn(unit: Unit) -> bool:
+    """Whether the speaker changes with it."""
     return len(turn(unit)) == 1
 
 
@@ -103,24 +112,28 @@ def in_messages(unit: Unit) -> bool:
     backchannels of a conversation. A second message then responds as the first did."""
     lengths = [len(other.words) for other in around(unit)]
     fragments = len([length for length in lengths if length < 4])
-    return len(lengths) > 4 and 7 * fragments <= len(lengths) <= sum(lengths) / 7
+    few_fragments = 7 * fragments <= len(lengths)
+    long_on_average = sum(lengths) >= 7 * len(lengths)
+    return len(lengths) > 4 and few_fragments and long_on_average
 
 
 def in_conversation(unit: Unit) -> bool:
+    """Whether people talk here in fragments and backchannels, not in whole messages."""
     return not in_messages(unit)
 
 
 @trait
-def heard(unit: Unit) -> list[Unit]:
+def possible_parents(unit: Unit) -> list[Unit]:
     """What it can be a response to, nearest first."""
-    return unheard(turn(unit)[0] if in_messages(unit) else unit)
+    return said_by_others(turn(unit)[0] if in_messages(unit) else unit)
 
 
 @trait
 def named(unit: Unit) -> frozenset[str]:
     """The speakers nearby whom it addresses or names, in full or by the start of their name."""
-    if isinstance(given := unit.get("addressees"), list) and given:
-        return frozenset(map(label_key, labels_in(given) or ())) - {"all"}
+    addressees = unit.get("addressees")
+    if isinstance(addressees, list) and addressees:
+        return frozenset(map(label_key, labels_in(addressees) or ())) - {"all"}
     said = [word for word in unit.words if len(word) > 1 and word not in COMMON]
     return frozenset(
         name
@@ -133,7 +146,7 @@ def named(unit: Unit) -> frozenset[str]:
 def open_question(unit: Unit, calls: Callable[[Unit], bool]) -> Unit | None:
     """The nearest unit that calls for an answer from this speaker and has had none. A question
     in several parts stands for its first."""
-    waiting = [other for other in unheard(turn(unit)[0]) if calls(other)]
+    waiting = [other for other in said_by_others(turn(unit)[0]) if calls(other)]
     found = next((u for u in waiting if not named(u) or unit.speaker in named(u)), None)
     while found and leans(found) and in_conversation(unit) and not opens_turn(found):
         if previous(found) not in waiting:
@@ -144,6 +157,7 @@ def open_question(unit: Unit, calls: Callable[[Unit], bool]) -> Unit | None:
 
 @trait
 def question(unit: Unit) -> Unit | None:
+    """The question or request that it could answer."""
     return open_question(unit, requests)
 
 
@@ -164,8 +178,9 @@ def resumes(pair: Pair) -> bool:
     return last_own(pair.target) is pair.source
 
 
-def is_heard(pair: Pair) -> bool:
-    return pair.source in heard(pair.target)
+def can_respond(pair: Pair) -> bool:
+    """Whether the source is among the things that the target could respond to."""
+    return pair.source in possible_parents(pair.target)
 
 
 def replies_to(unit: Unit, speaker: str | None, *relations: str) -> bool:
