@@ -1,6 +1,6 @@
 """The public corpora that can be named in place of a file."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,12 +11,17 @@ from maskestra.formats.references import Reference
 
 @dataclass(frozen=True)
 class Entry:
+    """A corpus: whose it is, where it comes from, and how it is converted."""
+
     about: str
     makers: str
     terms: str
     repository: str  # on GitHub
     commit: str
     folder: str  # the part of the repository that the converters are given
+    files: Sequence[str]  # patterns of the files in it that they read
+    checksum: str  # of those files at that commit, from `archive.checksum_of`
+    megabytes: int | None = None  # about the size of the whole repository's archive
     dialogues: Callable[[Path], Iterable[tuple[str, Dialogue]]] | None = None  # with its split
     references: Callable[[Path], Iterable[Reference]] | None = None
     cites: str | None = None  # the entry that holds the texts of its references
@@ -30,6 +35,8 @@ CATALOGUE = {
         repository="NathanDuran/Switchboard-Corpus",
         commit="2aec5da98f15808d578c83328b871907b9d31f05",
         folder="swda_data",
+        files=piped.FILES,
+        checksum="d9d53509efcac1fb894e307692cee1ecd0aa48fd82751353549ca2f8a745a596",
         dialogues=piped.swda,
     ),
     "mrda": Entry(
@@ -39,6 +46,8 @@ CATALOGUE = {
         repository="NathanDuran/MRDA-Corpus",
         commit="58006b32d4e36ca518e365899924cd56035466a2",
         folder="mrda_data",
+        files=piped.FILES,
+        checksum="e01a94393dbc20257145506c26779f861093af5663e2d41dd6c1a69053482b46",
         dialogues=piped.mrda,
     ),
     "babi": Entry(
@@ -48,6 +57,8 @@ CATALOGUE = {
         repository="NathanDuran/bAbI-Tasks-Corpus",
         commit="209305c284ea14642e5e632e083542c000ff265a",
         folder="babi_data/text",
+        files=piped.BABI_FILES,
+        checksum="6c739efed4674196b8ac900360f148148449424a4f02663f2065eb144c80362a",
         dialogues=piped.babi,
     ),
     "dialsum": Entry(
@@ -57,6 +68,9 @@ CATALOGUE = {
         repository="MiuLab/DialSum",
         commit="806573888cea6ed080d857244238ec19a7f77f90",
         folder="data",
+        files=dialsum.FILES,
+        checksum="d8f77f62b4b868966dd8fc9f96cdd2ea44901c50fcee9902d0e7816437390956",
+        megabytes=1,
         dialogues=dialsum.dialogues,
     ),
     "sgd": Entry(
@@ -66,6 +80,8 @@ CATALOGUE = {
         repository="google-research-datasets/dstc8-schema-guided-dialogue",
         commit="e852981ae34990f4358979625854259302feaa78",
         folder="train",
+        files=sgd.FILES,
+        checksum="6a162be9967c87741b9f02b61bc1e5c408dc9026dd6188a4ad96806f44aa9ba3",
         dialogues=sgd.dialogues,
         references=sgd.references,
         cites="sgd",
@@ -77,6 +93,9 @@ CATALOGUE = {
         repository="Hasetomo2142/ami-corpus-preprocessing",
         commit="6d845bc07b21c8862afbf38f1b1f9ab3bf40c437",
         folder="ami_public_manual_1.6.2",
+        files=ami.FILES,
+        checksum="a88d931b8125cd647774da2226b56f230efc59850ea4ffcc4c0d31f65b879824",
+        megabytes=140,
         dialogues=ami.dialogues,
     ),
     "scotus": Entry(
@@ -86,6 +105,9 @@ CATALOGUE = {
         repository="walkerdb/supreme_court_transcripts",
         commit="f8c155e23ed871118de6368bab02b0dcb7585eee",
         folder="oyez/cases",
+        files=scotus.FILES,
+        checksum="08de6ee391fd2c54195b2a6101d274368f3d4718d734ad76e0e6210dfec09549",
+        megabytes=360,
         dialogues=scotus.dialogues,
         cites="constitution",
     ),
@@ -96,6 +118,8 @@ CATALOGUE = {
         repository="chijames/structured_dialogue_discourse_parsing",
         commit="df2aed0e3c87a0f703a5c103c3e0f03872319166",
         folder="data/stac",
+        files=list(discourse.STAC_FILES.values()),
+        checksum="46ac3a8e8061649e0ec0d2a8823d6ac8a6f68cab3464db2d70ede889c1f66233",
         dialogues=discourse.stac,
     ),
     "molweni": Entry(
@@ -105,6 +129,8 @@ CATALOGUE = {
         repository="HIT-SCIR/Molweni",
         commit="2eb681d7e610ee3fda4ab3b4cc364554bd17ee67",
         folder="DP",
+        files=list(discourse.MOLWENI_FILES.values()),
+        checksum="f9a3ba53281f98fa7dba5925b13973d0c27f0c608a976ccf0d7133c83f7865f9",
         dialogues=discourse.molweni,
     ),
     "msdc": Entry(
@@ -114,6 +140,8 @@ CATALOGUE = {
         repository="linagora-labs/MinecraftStucturedDialogueCorpus",
         commit="8a02832add319006fbed72284ebc4930b28adfe4",
         folder="data/reformat",
+        files=list(discourse.MSDC_FILES.values()),
+        checksum="c7640b9f4690f018d89852f3b62cab9b7851c85c0236f6453489010c3964ee00",
         dialogues=discourse.msdc,
     ),
     "constitution": Entry(
@@ -123,6 +151,9 @@ CATALOGUE = {
         repository="LIICornell/us-constitution",
         commit="3b27462d9dec42740026bad5c041466cfca926f9",
         folder="usconstitution/data",
+        files=[constitution.FILE],
+        checksum="89fa242befe3bda15e252d05340591d4f54d727d9226476fbbbf8a6f36cbf24a",
+        megabytes=1,
         references=constitution.references,
     ),
 }

@@ -9,35 +9,48 @@ import msgspec
 
 from maskestra.formats.references import Reference
 
-_FIRST = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth "
-_FIRST += "thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
-ORDINALS = [*_FIRST.split(), *(f"twenty-{ordinal}" for ordinal in _FIRST.split()[:7])]
+FILE = "usconstitution.full.json"
+_FIRST_TWENTY = """
+    first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
+    fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth
+"""
+ORDINALS = _FIRST_TWENTY.split()
+ORDINALS += [f"twenty-{ordinal}" for ordinal in ORDINALS[:7]]
 
 
 def _numeral(number: int) -> str:
-    ending = "th" if 10 < number < 20 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    if 10 < number < 20:
+        return f"{number}th"
+    ending = {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
     return f"{number}{ending}"
 
 
-_NUMBERS = {way: n for n, word in enumerate(ORDINALS, 1) for way in (word, _numeral(n))}
+_NUMBERS = {  # by spelling, such as "fifth" or "5th"
+    spelling: number
+    for number, word in enumerate(ORDINALS, 1)
+    for spelling in (word, _numeral(number))
+}
 _ORDINAL = rf"\b(?:{'|'.join(sorted(_NUMBERS, key=len, reverse=True))})\b"
-_NAMED = re.compile(rf"(?:{_ORDINAL}(?:,| and| or| )*)+amendment")
+_MENTION = re.compile(rf"(?:{_ORDINAL}(?:,| and| or| )*)+amendment")
 
 
 def amendments_in(text: str) -> list[str]:
-    """The ids of those named, also in a list such as "Fifth and Fourteenth Amendments"."""
-    ordinals = (
-        way for named in _NAMED.findall(text.lower()) for way in re.findall(_ORDINAL, named)
-    )
-    return [f"amendment-{number}" for number in sorted({_NUMBERS[way] for way in ordinals})]
+    """Return the ids of those named, also in a list such as "Fifth and Sixth Amendments"."""
+    numbers: set[int] = set()
+    for mention in _MENTION.findall(text.lower()):
+        numbers.update(_NUMBERS[spelling] for spelling in re.findall(_ORDINAL, mention))
+    return [f"amendment-{number}" for number in sorted(numbers)]
 
 
 def references(folder: Path) -> Iterator[Reference]:
-    document = msgspec.json.decode((folder / "usconstitution.full.json").read_bytes())
+    """Yield each amendment with its text, and the names that a speaker may call it by."""
+    document = msgspec.json.decode((folder / FILE).read_bytes())
     for amendment in document["amendments"]:
         number = int(amendment["num"].split()[1])
-        ways = [way for way, n in _NUMBERS.items() if n == number]
-        names = tuple(f"{way} amendment{s}" for way in ways for s in ("", "s"))
+        spellings = ORDINALS[number - 1], _numeral(number)
+        names = tuple(
+            f"{word} {noun}" for word in spellings for noun in ("amendment", "amendments")
+        )
         yield Reference(f"amendment-{number}", " ".join(_paragraphs(amendment)), names)
 
 

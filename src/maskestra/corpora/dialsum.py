@@ -5,10 +5,15 @@ from pathlib import Path
 
 from maskestra.dialogue import Dialogue, Utterance
 
+SPLITS = {"train": "train", "valid": "val", "test": "test"}  # by folder
+PARTS = ("in", "da", "sum")
+FILES = [f"{name}/{part}" for name in SPLITS for part in PARTS]
+
 
 def dialogues(folder: Path) -> Iterator[tuple[str, Dialogue]]:
-    for name, split in {"train": "train", "valid": "val", "test": "test"}.items():
-        files = [(folder / name / f).read_text("utf-8").splitlines() for f in ("in", "da", "sum")]
+    """Yield each excerpt with its split."""
+    for name, split in SPLITS.items():
+        files = [(folder / name / part).read_text("utf-8").splitlines() for part in PARTS]
         for number, (excerpt, acts, summary) in enumerate(zip(*files, strict=True), 1):
             *texts, last = map(str.strip, excerpt.split("<EOS>"))
             utterances = [
@@ -16,7 +21,5 @@ def dialogues(folder: Path) -> Iterator[tuple[str, Dialogue]]:
             ]
             if last:  # an utterance after the last <EOS> has no act
                 utterances.append(Utterance(text=last))
-            yield (
-                split,
-                Dialogue(id=f"{split}-{number}", utterances=utterances, summary=summary.strip()),
-            )
+            id = f"{split}-{number}"
+            yield split, Dialogue(id=id, utterances=utterances, summary=summary.strip())

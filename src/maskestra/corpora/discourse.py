@@ -9,6 +9,13 @@ from maskestra.dialogue import Dialogue
 from maskestra.formats import jsonl
 from maskestra.formats.settings import Reading
 
+STAC_FILES = {"train": "train/train.json", "test": "test/test.json"}
+MOLWENI_FILES = {"train": "train.json", "val": "dev.json", "test": "test.json"}
+MSDC_FILES = {
+    "train": "TRAIN_307_bert_reformat.json",
+    "val": "VAL_100_bert_reformat.json",
+    "test": "TEST_133_bert_reformat.json",
+}
 # The repository's validation file is its test file again, so whole training games are held out.
 STAC_VALIDATION = {
     "pilot20",
@@ -29,8 +36,9 @@ def _read(folder: Path, names: dict[str, str]) -> Iterator[tuple[str, Dialogue]]
 
 
 def stac(folder: Path) -> Iterator[tuple[str, Dialogue]]:
+    """Yield each dialogue with its split, numbered within its game."""
     seen: Counter[str] = Counter()
-    for split, dialogue in _read(folder, {"train": "train/train.json", "test": "test/test.json"}):
+    for split, dialogue in _read(folder, STAC_FILES):
         game = dialogue["id"]
         seen[game] += 1
         dialogue.update(id=f"{game}-{seen[game]}", game=game)
@@ -38,13 +46,13 @@ def stac(folder: Path) -> Iterator[tuple[str, Dialogue]]:
 
 
 def molweni(folder: Path) -> Iterator[tuple[str, Dialogue]]:
-    return _read(folder, {"train": "train.json", "val": "dev.json", "test": "test.json"})
+    """Yield each dialogue with its split."""
+    return _read(folder, MOLWENI_FILES)
 
 
 def msdc(folder: Path) -> Iterator[tuple[str, Dialogue]]:
-    """The builder's moves are told from the builder's chat only by their text."""
-    sizes = {"train": "TRAIN_307", "val": "VAL_100", "test": "TEST_133"}
-    for split, dialogue in _read(folder, {s: f"{n}_bert_reformat.json" for s, n in sizes.items()}):
+    """Yield each dialogue with its split. Only their text tells the builder's moves from chat."""
+    for split, dialogue in _read(folder, MSDC_FILES):
         for utterance in dialogue.utterances:
             utterance["role"] = utterance["speaker"].lower()
             if utterance.role == "builder" and _MOVE.match(utterance.text):

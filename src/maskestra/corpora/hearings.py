@@ -16,7 +16,7 @@ from maskestra.output import write
 
 @dataclass(frozen=True)
 class Dispute:
-    """Each line lists its wordings, with `|` between them."""
+    """One subject of a hearing. Each line lists its wordings, with `|` between them."""
 
     article: int
     law: str
@@ -96,6 +96,7 @@ ROLES = ["judge", "plaintiff", "defendant", "witness"]
 
 
 def articles() -> list[Reference]:
+    """Return the laws that the hearings cite, as reference texts."""
     return [
         Reference(f"article-{d.article}", d.law, (f"Article {d.article}",))
         for d in DISPUTES.values()
@@ -103,7 +104,7 @@ def articles() -> list[Reference]:
 
 
 def hearing(id: str, labelled: bool) -> Dialogue:
-    """The same id always gives the same hearing."""
+    """Make up a hearing. The same id always gives the same one."""
     rng = Random(id)
     speakers = dict(zip(ROLES, rng.sample(FILLERS["name"].split("|"), len(ROLES)), strict=True))
     utterances = []
@@ -120,7 +121,10 @@ def hearing(id: str, labelled: bool) -> Dialogue:
     for fact in facts:
         dispute = DISPUTES[fact]
         say("judge", dispute.question, fact)
-        for role in rng.sample(ROLES[1:3], 2) + ROLES[3:] * (rng.random() < 0.5):
+        answering = rng.sample(["plaintiff", "defendant"], 2)
+        if rng.random() < 0.5:
+            answering.append("witness")
+        for role in answering:
             say(role, getattr(dispute, role), fact)
         if rng.random() < 0.7:
             say("judge", FOLLOW_UPS, fact)
@@ -151,7 +155,7 @@ def _links(utterances: list[Utterance]) -> Iterator[Link]:
 
 
 def write_demo(folder: Path) -> None:
-    """Many hearings without labels, a few with, and new ones that have labels but no citations."""
+    """Write many hearings without labels, a few with, and new ones to predict and score."""
     write((hearing(f"raw-{n}", False) for n in range(1500)), folder / "unlabelled.jsonl")
     labelled = (hearing(f"labelled-{n}", True) for n in range(60))
     write(({"id": d.id, "utterances": d.utterances} for d in labelled), folder / "labelled.csv")

@@ -17,6 +17,7 @@ from maskestra.corpora.splits import split_of
 from maskestra.dialogue import Dialogue, Utterance
 
 TERMS = range(2005, 2025)
+FILES = [f"{term}.*.json" for term in TERMS]  # the cases and their transcripts
 # An advocate has the role that their description names first.
 SIDES = {
     "amicus": "amic(us|i)",
@@ -26,28 +27,32 @@ SIDES = {
 
 
 def dialogues(folder: Path) -> Iterator[tuple[str, Dialogue]]:
+    """Yield each section of each argument with its split."""
+    transcripts = [file for term in TERMS for file in folder.glob(f"{term}.*-t[0-9][0-9].json")]
     argued: set[int] = set()  # cases that were heard together share a transcript
-    for file in sorted(f for term in TERMS for f in folder.glob(f"{term}.*-t[0-9][0-9].json")):
+    for file in sorted(transcripts):
         name = file.stem.rpartition("-")[0]
-        case, argument = (
-            msgspec.json.decode(f.read_bytes()) for f in (folder / f"{name}.json", file)
-        )
+        case = msgspec.json.decode((folder / f"{name}.json").read_bytes())
+        argument = msgspec.json.decode(file.read_bytes())
         if argument["id"] in argued:
             continue
         argued.add(argument["id"])
-        question, conclusion = (_plain(case.get(key)) for key in ("question", "conclusion"))
-        known = {"case": name, "references": amendments_in(f"{question}. {conclusion}")}
-        known |= {"summary": question} if question else {}
+
+        question = _plain(case.get("question"))
+        conclusion = _plain(case.get("conclusion"))
+        fields = {"case": name, "references": amendments_in(f"{question}. {conclusion}")}
+        if question:
+            fields["summary"] = question
         advocates = {
             entry["advocate"]["identifier"]: _side(entry.get("advocate_description") or "")
             for entry in case.get("advocates") or []
             if entry and entry.get("advocate")
         }
-        for number, section in enumerate(
-            (argument.get("transcript") or {}).get("sections") or [], 1
-        ):
-            if utterances := [_utterance(turn, advocates) for turn in section.get("turns") or []]:
-                dialogue = Dialogue(id=f"{file.stem}-{number}", utterances=utterances, **known)
+        sections = (argument.get("transcript") or {}).get("sections") or []
+        for number, section in enumerate(sections, 1):
+            utterances = [_utterance(turn, advocates) for turn in section.get("turns") or []]
+            if utterances:
+                dialogue = Dialogue(id=f"{file.stem}-{number}", utterances=utterances, **fields)
                 yield split_of(f"scotus {case['docket_number']}"), dialogue
 
 
@@ -59,12 +64,14 @@ def _plain(markup: str | None) -> str:
 
 def _side(description: str) -> str:
     found = {side: re.search(words, description, re.IGNORECASE) for side, words in SIDES.items()}
-    return min(((m.start(), side) for side, m in found.items() if m), default=(0, "advocate"))[1]
+    places = {side: match.start() for side, match in found.items() if match}
+    return min(places, key=places.__getitem__, default="advocate")
 
 
 def _utterance(turn: dict[str, Any], advocates: dict[str, str]) -> Utterance:
     text = " ".join(block["text"] for block in turn.get("text_blocks") or [])
-    if not (speaker := turn.get("speaker")):
+    speaker = turn.get("speaker")
+    if not speaker:
         return Utterance(text=text)
     # Advocates come first: someone who later joined the Court is marked as a justice throughout.
     justice = "scotus_justice" in str(speaker.get("roles"))  # a list or an object

@@ -6,6 +6,8 @@ SPLITS = ["train", "val", "test"]
 
 
 def split_of(key: str) -> str:
-    """80/10/10. Put the corpus's name in the key: `fit` holds dialogues out by their bare id."""
+    """Split 80/10/10 by a hash. Put the corpus's name in the key, to differ from `fit`'s hash."""
     place = draw(key)
-    return "val" if place < 0.1 else "test" if place >= 0.9 else "train"
+    if place < 0.1:
+        return "val"
+    return "test" if place >= 0.9 else "train"
