@@ -14,9 +14,9 @@ from torch.nn.functional import scaled_dot_product_attention as attention
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from maskestra.data.batch import Batch, Inputs
-from maskestra.data.ragged import sent
 from maskestra.encoders import Encoder
-from maskestra.kernels import products
+from maskestra.kernels import onednn, recurrence
+from maskestra.kernels.copies import sent
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.embedding import SCALE
 from maskestra.layers.losses import set_losses
@@ -32,7 +32,7 @@ class Padded:
     turns: Tensor
     slots: Tensor
     slot_mask: Tensor  # (windows, longest)
-    home: Tensor
+    own_slot: Tensor
     utterance_mask: Tensor  # (dialogues, longest)
     word_utterance: Tensor
     word_place: Tensor
@@ -69,7 +69,7 @@ class Padded:
             turns=inputs.turns,
             slots=inputs.slots,
             slot_mask=inputs.windows.mask,
-            home=inputs.own_slot,
+            own_slot=inputs.own_slot,
             utterance_mask=inputs.examples.mask,
             word_utterance=utterance,
             word_place=word.index - torch.from_numpy(inputs.utterances.offsets)[utterance],
@@ -154,8 +154,8 @@ class Usual(nn.Module):
         tokens = self.recur(self.utterance_lstm, embedded, batch.lengths["words"])
         own = self.own_norm(attention_pooled(tokens, batch.token_mask, self.query))
 
-        heard = (self.drop(own) + self.turns(batch.turns)).to(own.dtype)
-        states = spread(heard[batch.slots], batch.slot_mask)
+        utterances = (self.drop(own) + self.turns(batch.turns)).to(own.dtype)
+        states = spread(utterances[batch.slots], batch.slot_mask)
         states = self.recur(self.dialogue_lstm, states, batch.lengths["slots"])
         for block in self.blocks:
             states = block(states, src_key_padding_mask=~batch.slot_mask)
@@ -222,13 +222,15 @@ def use_torch_layers(form: str) -> None:
     def recur(self, inputs, sequences, rows=None):
         rows = torch.arange(len(inputs)) if rows is None else rows
         if form == "packed":
-            return self.packed(inputs, sequences, rows)
+            return recurrence.run_packed(self.cell, inputs, sequences, rows)
         padded = sequences.pad(inputs.index_select(0, rows))
         return sequences.unpad(self.cell(padded.transpose(0, 1))[0].transpose(0, 1))
 
     read = Encoder.forward
     Encoder.forward = lambda self, inputs: read(self, token_by_token(inputs))
-    RNN.forward, Dropout.forward, products._HAS_ONEDNN = recur, nn.Dropout.forward, False
+    RNN.forward = recur
+    Dropout.forward = nn.Dropout.forward
+    onednn.works = lambda dtype: False
 
 
 def plain(ours: nn.Module) -> nn.Module:

@@ -13,12 +13,12 @@ from maskestra.layers.component import Component
 from maskestra.layers.decoders.base import Decoder
 from maskestra.layers.embedding import WordOutput
 from maskestra.layers.knowledge import KnowledgeLayer
-from maskestra.layers.pooling import landmarks
+from maskestra.layers.pooling import first_last_and_max
 
 
 @dataclass(frozen=True)
 class Encoded:
-    """One pass over a batch. Every state is `Encoder.width` wide."""
+    """The states that an encoder gives for a batch. Every state is `Encoder.width` wide."""
 
     inputs: Inputs
     tokens: Tensor  # (tokens, width)
@@ -34,19 +34,20 @@ class Encoded:
     @property
     def own_views(self) -> list[Tensor]:
         """Each utterance's own state, and its first, last and maximum token state."""
-        return [self.own, *landmarks(self.tokens, self.inputs.utterances)]
+        return [self.own, *first_last_and_max(self.tokens, self.inputs.utterances)]
 
 
 class Encoder(Component):
-    """Reads a batch, and supplies whatever depends on its vocabulary."""
+    """Turns a batch into states, and makes the layers that depend on its vocabulary."""
 
     crf: ClassVar[bool] = False  # whether a tag head chains its labels by default
-    reads_apart: ClassVar[bool] = True  # whether an own state depends on no other utterance
-    learns_tokenizer: ClassVar[bool] = True  # if so, with our special tokens; and it is cached
+    reads_apart: ClassVar[bool] = True  # whether an own state is of its utterance alone
+    learns_tokenizer: ClassVar[bool] = True  # whether it trains a tokenizer on the user's texts
     tokenizer_settings: ClassVar[tuple[str, ...]] = ()  # the settings that decide its tokenizer
 
     @property
     def width(self) -> int:
+        """The width of every state that it gives."""
         raise NotImplementedError
 
     def make_tokenizer(self, texts: Iterable[str]) -> Tokenizer:
@@ -54,11 +55,11 @@ class Encoder(Component):
         raise NotImplementedError
 
     def build(self, schema: Schema, tokenizer: Tokenizer) -> None:
-        """Make the layers, after calling this."""
+        """Make the layers. A subclass calls this first, and then makes its own."""
         self.tokenizer = tokenizer
 
     def read(self, inputs: Inputs) -> Encoded:
-        """All the states but `knowledge`."""
+        """Compute all the states except `knowledge`."""
         raise NotImplementedError
 
     def word_embedding(self) -> nn.Embedding:
@@ -78,10 +79,11 @@ class Encoder(Component):
         return {}
 
     def add_knowledge(self) -> None:
-        """Called after `build` if some head reads references."""
+        """Make the layer that reads references. It is called after `build`, if a head needs it."""
         self.knowledge = KnowledgeLayer(self.word_embedding().embedding_dim, self.width)
 
     def forward(self, inputs: Inputs) -> Encoded:
+        """Compute all the states, with `knowledge` if the batch cites references."""
         encoded = self.read(inputs)
         if inputs.cited is None:
             return encoded

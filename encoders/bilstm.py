@@ -19,7 +19,8 @@ class BiLSTM(Recurrent):
         self.lstm = LSTM(self.embedding, self.hidden)
 
     def read(self, inputs: Inputs) -> Encoded:
-        words = self.drop(self.words(inputs.forms[:, 0]))
+        ids, _ = inputs.forms.unbind(1)
+        words = self.drop(self.words(ids))
         tokens = self.lstm(words, inputs.utterances, inputs.form_of)
         own = last_states(tokens, inputs.utterances)
         return Encoded(inputs, tokens, own, own)

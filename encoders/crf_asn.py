@@ -45,13 +45,18 @@ class CRFASN(Hierarchical):
     def embed(self, words: Tensor) -> Tensor:
         return torch.cat([self.words(words), self.spelling(words)], 1)
 
-    def relate(self, heard: Tensor, inputs: Inputs) -> Tensor:
+    def relate(self, utterances: Tensor, inputs: Inputs) -> Tensor:
         windows = inputs.windows
-        memory, asking = super().relate(heard, inputs), heard.index_select(0, inputs.slots)
-        states = asking + memory + attend(asking, windows, memory, memory, windows)  # the hop
+
+        # The memory hop: each utterance attends to the recurrent states of its window.
+        memory = super().relate(utterances, inputs)
+        queries = utterances.index_select(0, inputs.slots)
+        states = queries + memory + attend(queries, windows, memory, memory, windows)
 
         # Structured attention: each utterance's weight is its marginal under the chain.
-        emissions = torch.nn.functional.pad(self.selectability(states).float(), (1, 0))
+        selected_scores = self.selectability(states).float()
+        emissions = torch.cat([torch.zeros_like(selected_scores), selected_scores], 1)
         weights = self.selection.marginals(emissions, windows)[:, 1:]
-        summary = pool(weights * states, windows, "sum") / (pool(weights, windows, "sum") + 1e-6)
+        total_weights = pool(weights, windows, "sum") + 1e-6
+        summary = pool(weights * states, windows, "sum") / total_weights
         return states + self.selected(summary).index_select(0, windows.owner)

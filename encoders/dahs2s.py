@@ -19,7 +19,8 @@ class DAHS2S(Hierarchical):
         self.combine = Linear(self.width, self.width)
 
     def summarise(self, tokens: Tensor, inputs: Inputs) -> Tensor:
-        return self.combine(super().summarise(tokens, inputs)).relu()
+        last_states = super().summarise(tokens, inputs)
+        return self.combine(last_states).relu()
 
     def decoder(self) -> Decoder:
         return PointerDecoder(self.tokenizer, self.words, self.width, self.hidden, self.dropout)

@@ -24,26 +24,32 @@ class Hierarchical(Recurrent, abstract=True):
 
     @property
     def word_width(self) -> int:
+        """The width of the vectors that `embed` gives."""
         return self.embedding
 
     def make_rnn(self, inputs: int) -> RNN:
+        """A new recurrent layer for inputs of this width. Both levels have one."""
         return LSTM(inputs, self.hidden)
 
     def embed(self, words: Tensor) -> Tensor:
+        """A vector for each of these tokens."""
         return self.words(words)
 
     def summarise(self, tokens: Tensor, inputs: Inputs) -> Tensor:
         """Each utterance's state, from its tokens'."""
         return last_states(tokens, inputs.utterances)
 
-    def relate(self, heard: Tensor, inputs: Inputs) -> Tensor:
+    def relate(self, utterances: Tensor, inputs: Inputs) -> Tensor:
         """The state of each slot of each window, from the utterances' states."""
-        return self.dialogue_rnn(heard, inputs.windows, inputs.slots)
+        return self.dialogue_rnn(utterances, inputs.windows, inputs.slots)
 
     def read(self, inputs: Inputs) -> Encoded:
-        words = self.drop(self.embed(inputs.forms[:, 0]))
+        ids, _ = inputs.forms.unbind(1)
+        words = self.drop(self.embed(ids))
         tokens = self.utterance_rnn(words, inputs.utterances, inputs.form_of)
         own = self.own_norm(self.summarise(tokens, inputs))
-        heard = self.drop(own) + self.speakers(inputs.roles, inputs.turns).to(own.dtype)
-        in_context = self.context_norm(self.relate(heard, inputs).index_select(0, inputs.own_slot))
+
+        speakers = self.speakers(inputs.roles, inputs.turns).type_as(own)
+        slots = self.relate(self.drop(own) + speakers, inputs)
+        in_context = self.context_norm(slots.index_select(0, inputs.own_slot))
         return Encoded(inputs, tokens, own, in_context)

@@ -34,8 +34,10 @@ class Recurrent(Encoder, abstract=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        sizes = [n for n, x in self.settings().items() if type(x) is int and n != "dropout"]
-        self.require_positive(*sizes)
+        for name, value in self.settings().items():
+            is_size = type(value) is int and name != "dropout"
+            if is_size:
+                self.require_positive(name)
         self.require_share("dropout")
 
     @property

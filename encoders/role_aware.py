@@ -50,13 +50,14 @@ class RoleAware(Recurrent):
         self.context_norm = nn.LayerNorm(self.width)
 
     def read(self, inputs: Inputs) -> Encoded:
+        """The comments give each state's symbol in the paper."""
         words, roles = inputs.forms.unbind(1)
-        forms = self.drop(torch.cat([self.words(words), self.roles(roles)], 1))  # e = [w; r]
-        tokens = self.utterance_lstm(forms, inputs.utterances, inputs.form_of)  # h
+        forms = torch.cat([self.words(words), self.roles(roles)], 1)  # e = [w; r]
+        tokens = self.utterance_lstm(self.drop(forms), inputs.utterances, inputs.form_of)  # h
         own = self.own_norm(self.pooling(tokens, inputs.utterances))  # U
 
-        heard = self.drop(own) + self.turns(inputs.turns).to(own.dtype)
-        states = self.dialogue_lstm(heard, inputs.windows, inputs.slots)  # U-bar
+        utterances = self.drop(own) + self.turns(inputs.turns).type_as(own)
+        states = self.dialogue_lstm(utterances, inputs.windows, inputs.slots)  # U-bar
         for block in self.blocks:
             states = block(states, inputs.windows)
         in_context = self.context_norm(states.index_select(0, inputs.own_slot))  # U-tilde

@@ -1,5 +1,6 @@
 """A pretrained Hugging Face encoder, over passages of the dialogue."""
 
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,7 +13,10 @@ from maskestra.data.passages import Passages
 from maskestra.data.schema import ABSENT, Schema
 from maskestra.data.tokenizer import Tokenizer
 from maskestra.encoders.base import Encoded, Encoder
-from maskestra.layers import backbone
+from maskestra.layers.backbone import model as models
+from maskestra.layers.backbone.config import read_settings
+from maskestra.layers.backbone.states import PassageReader, adapt_and_check
+from maskestra.layers.backbone.tokenizer import read_tokenizer
 from maskestra.layers.decoders.base import Decoder
 from maskestra.layers.decoders.lstm import LSTMDecoder
 from maskestra.layers.decoders.pretrained import PretrainedDecoder
@@ -22,10 +26,12 @@ from maskestra.layers.pooling import pool
 from maskestra.layers.rnn import LSTM
 
 VOICES = 8  # speakers are told apart by the order in which they first speak, up to this many
+VOICE_SCALE = 3  # their embeddings are scaled up on the way in, so that they move faster
+WIDEST_LSTM_DECODER = 256
 
 
 class Transformer(Encoder):
-    """A checkpoint reads runs of utterances, and a BiLSTM joins the runs of a window.
+    """A checkpoint reads passages of utterances, and a BiLSTM joins the utterances of a window.
 
     Args:
         checkpoint: A Hugging Face text encoder or encoder-decoder, by name or folder.
@@ -43,78 +49,116 @@ class Transformer(Encoder):
     learns_tokenizer = False
     tokenizer_settings = ("checkpoint",)
 
+    # So that a saved model opens without its checkpoint, `fitted` holds:
+    #   config: the checkpoint's config.
+    #   tied: whether its output layer shares the word embeddings.
+    #   decoder: true if the saved weights include its decoder.
+    #   embedding_scale: the factor for its word embeddings, if that is not 1.
+
     def _settings(self) -> dict[str, Any]:
         if "config" not in self.fitted:
-            self.fitted["config"] = backbone.read_settings(self.checkpoint)
+            self.fitted["config"] = read_settings(self.checkpoint)
         return self.fitted["config"]
 
     @property
+    def _model(self) -> Any:
+        return self._unregistered[0]
+
+    @property
     def width(self) -> int:
-        return self._model[0].config.hidden_size
+        return self._model.config.hidden_size
 
     def make_tokenizer(self, texts: Iterable[str]) -> Tokenizer:
-        return backbone.read_tokenizer(self.checkpoint, self._settings())
+        return read_tokenizer(self.checkpoint, self._settings())
 
     def build(self, schema: Schema, tokenizer: Tokenizer) -> None:
         super().build(schema, tokenizer)
         self.require_share("dropout")
-        model = backbone.make_model(self.checkpoint, self._settings(), self.fitted.get("tied"))
-        # A saved model holds the checkpoint's decoder only if one of its heads wrote with it.
-        self._lacks_decoder = not self.fitted.pop("decoder", "tied" not in self.fitted)
-        self.fitted["tied"] = backbone.is_tied(model)
-        self._model = (model,)  # in a tuple: its decoder is kept only if a head asks for it
-        self.writes = model.config.is_encoder_decoder
-        self.backbone = model.get_encoder() if self.writes else model
-        positions = getattr(model.config, "max_position_embeddings", None) or torch.inf
         self.require("passage_tokens", self.passage_tokens > 1, "at least 2")
-        self.room = int(min(self.passage_tokens, positions - 2))  # RoBERTa counts from 2
+        was_saved = "tied" in self.fitted
+        model = self._reopen() if was_saved else self._open(tokenizer)
+        # A tuple keeps the whole model from being a submodule. Its decoder becomes part of the
+        # network only if a head asks for it.
+        self._unregistered = (model,)
+        self.has_decoder = model.config.is_encoder_decoder
+        self.backbone = models.encoder_of(model)
+        self._read_passages = PassageReader(self.backbone)
+        self._longest_passage = min(self.passage_tokens, models.most_tokens(model) or sys.maxsize)
 
-        words = model.get_input_embeddings()
-        self.word_speakers = SpeakerEmbedding(schema.roles, words.embedding_dim)
-        self.voices = nn.Embedding(VOICES + 1, words.embedding_dim, padding_idx=0)
+        word_width = model.get_input_embeddings().embedding_dim
+        self.word_speakers = SpeakerEmbedding(schema.roles, word_width)
+        self.voices = nn.Embedding(VOICES + 1, word_width, padding_idx=0)
         for weight in (*self.word_speakers.parameters(), self.voices.weight):
             weight.data.zero_()  # at first the checkpoint reads what it was trained on
-        self.own_norm, self.context_norm = nn.LayerNorm(self.width), nn.LayerNorm(self.width)
+        self.own_norm = nn.LayerNorm(self.width)
+        self.context_norm = nn.LayerNorm(self.width)
         self.speakers = SpeakerEmbedding(schema.roles, self.width)
         self.dialogue_lstm = LSTM(self.width, self.width // 2)
         self.drop = Dropout(self.dropout)
 
+    def _open(self, tokenizer: Tokenizer) -> Any:
+        """The pretrained model, checked against its own forward pass."""
+        model = models.load_pretrained(self.checkpoint, self._settings())
+        scale = adapt_and_check(self.checkpoint, model, tokenizer)
+        if scale != 1:
+            self.fitted["embedding_scale"] = scale
+        self.fitted["tied"] = models.is_tied(model)
+        self._lacks_decoder_weights = False
+        return model
+
+    def _reopen(self) -> Any:
+        """The model that a saved network's weights will be copied into."""
+        model = models.make_untrained(self.checkpoint, self._settings(), self.fitted["tied"])
+        models.adapt(model)
+        self._lacks_decoder_weights = not self.fitted.pop("decoder", False)
+        return model
+
     def rates(self) -> dict[Tensor, float]:
-        own = [*self._model[0].parameters(), *self.word_speakers.parameters()]
-        return dict.fromkeys(own, self.learning_rate)
+        weights = [*self._model.parameters(), *self.word_speakers.parameters()]
+        return dict.fromkeys(weights, self.learning_rate)
 
     def read(self, inputs: Inputs) -> Encoded:
-        passages = Passages.of(inputs, self.room, opener=not self.writes)
+        tokens = self._token_states(inputs)
+        own = self.own_norm(pool(tokens, inputs.utterances, "mean"))
+        utterances = self.drop(own) + self.speakers(inputs.roles, inputs.turns)
+        slots = self.dialogue_lstm(utterances, inputs.windows, inputs.slots)
+        in_context = self.context_norm(slots.index_select(0, inputs.own_slot))
+        return Encoded(inputs, tokens, own, in_context)
+
+    def _embed(self, inputs: Inputs) -> Tensor:
+        """(tokens + 2, width): each token with its speaker, then the opener and the separator."""
         marks = inputs.utterances.tensor(np.array([self.tokenizer.start, self.tokenizer.end]))
         words = self.backbone.get_input_embeddings()(torch.cat([inputs.tokens, marks]))
-        voices = self.voices((inputs.speakers % VOICES + 1) * (inputs.speakers != ABSENT)) * 3
-        speakers = (self.word_speakers(inputs.roles, inputs.turns) + voices)[
-            inputs.utterances.owner
-        ]
-        embedded = words + nn.functional.pad(speakers, (0, 0, 0, len(marks)))
-        read = []
-        for sources, group in passages.groups:
-            padded = group.pad(embedded.index_select(0, group.tensor(sources)))
-            output = self.backbone(inputs_embeds=padded, attention_mask=group.mask)
-            read.append(group.unpad(output.last_hidden_state))
-        tokens = torch.cat(read).index_select(0, inputs.utterances.tensor(passages.place))
+        if "embedding_scale" in self.fitted:
+            words = words * self.fitted["embedding_scale"]
 
-        own = self.own_norm(pool(tokens, inputs.utterances, "mean"))
-        heard = self.drop(own) + self.speakers(inputs.roles, inputs.turns)
-        context = self.dialogue_lstm(heard, inputs.windows, inputs.slots)
-        return Encoded(
-            inputs, tokens, own, self.context_norm(context.index_select(0, inputs.own_slot))
-        )
+        voices = torch.where(inputs.speakers == ABSENT, 0, inputs.speakers % VOICES + 1)
+        speakers = self.word_speakers(inputs.roles, inputs.turns)
+        speakers = speakers + self.voices(voices) * VOICE_SCALE
+        token_speakers = speakers[inputs.utterances.owner]
+        return words + nn.functional.pad(token_speakers, (0, 0, 0, len(marks)))
+
+    def _token_states(self, inputs: Inputs) -> Tensor:
+        """(tokens, width): the checkpoint's state of each token, within its passage."""
+        passages = Passages.of(inputs, self._longest_passage, opener=not self.has_decoder)
+        embeddings = self._embed(inputs)
+        states = []
+        for sources, group in passages.groups:
+            padded = group.pad(embeddings.index_select(0, group.tensor(sources)))
+            states.append(group.unpad(self._read_passages(padded, group.mask)))
+        return torch.cat(states).index_select(0, inputs.utterances.tensor(passages.place))
 
     def word_embedding(self) -> nn.Embedding:
         return BorrowedEmbedding(self.backbone.get_input_embeddings().weight)
 
     def decoder(self) -> Decoder:
-        if self.writes:
-            if self._lacks_decoder:
-                pretrained = backbone.make_model(self.checkpoint, self._settings(), None)
-                self._model[0].load_state_dict(pretrained.state_dict())
-            self.fitted["decoder"], self._lacks_decoder = True, False
-            return PretrainedDecoder(self.tokenizer, self._model[0], self.width)
-        hidden = min(self.width, 256)
-        return LSTMDecoder(self.tokenizer, self.word_embedding(), self.width, hidden, self.dropout)
+        if not self.has_decoder:
+            hidden = min(self.width, WIDEST_LSTM_DECODER)
+            words = self.word_embedding()
+            return LSTMDecoder(self.tokenizer, words, self.width, hidden, self.dropout)
+        if self._lacks_decoder_weights:  # as when a summariser starts from a saved tagger
+            pretrained = models.load_pretrained(self.checkpoint, self._settings())
+            self._model.load_state_dict(pretrained.state_dict())
+            self._lacks_decoder_weights = False
+        self.fitted["decoder"] = True
+        return PretrainedDecoder(self.tokenizer, self._model, self.width)

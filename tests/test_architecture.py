@@ -22,7 +22,7 @@ ORDER = [
     "corpora",
     "scoring",
 ]
-ORDER += ["weak", "data", "kernels", "layers", "encoders", "heads", "model"]
+ORDER += ["weak", "kernels", "data", "layers", "encoders", "heads", "model"]
 ORDER += ["training", "studies", "cli"]
 PACKAGE = Path(__file__).parents[1] / "src" / "maskestra"
 

@@ -29,7 +29,8 @@ def tagger_on(folder, **settings):
 def test_in_bf16_token_states_are_those_of_fp32_to_its_rounding(checkpoint, kind):
     network = tagger_on(checkpoint(kind), passage_tokens=24)
     for weight in network.encoder.backbone.parameters():
-        weight.normal_(std=0.2)  # as it starts, attention is even and adds little
+        if weight.ndim > 1:
+            weight.normal_(std=0.2)  # as it starts, attention is even and adds little
     inputs = batch_of(network, DIALOGUES).inputs
     exact = network.encoder(inputs).tokens
     with torch.autocast("cpu", torch.bfloat16):

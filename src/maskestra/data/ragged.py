@@ -11,7 +11,10 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
+from maskestra.kernels.copies import sent
+
 Array = NDArray[Any]
+_COUNTED_AT_ONCE = 2**20  # so that no copy is as large as a corpus
 
 
 def offsets(lengths: ArrayLike) -> Array:
@@ -21,31 +24,32 @@ def offsets(lengths: ArrayLike) -> Array:
 
 def ranges(starts: ArrayLike, lengths: Array) -> Array:
     """`range(start, start + length)` for each pair, end to end."""
-    return np.arange(lengths.sum()) + np.repeat(starts - offsets(lengths)[:-1], lengths)
+    shifts = starts - offsets(lengths)[:-1]
+    return np.arange(lengths.sum()) + np.repeat(shifts, lengths)
 
 
 def any_within(flags: Array, starts: Array, stops: Array) -> Array:
-    """Whether each stretch holds a true flag, in an eighth of the memory of a running sum."""
+    """Whether each `flags[start:stop]` holds a true one.
+
+    This takes an eighth of the memory that a running sum would.
+    """
     if not len(starts):
         return np.zeros(0, bool)
-    found = np.logical_or.reduceat(np.append(flags, False), np.stack([starts, stops], 1).ravel())
+    bounds = np.stack([starts, stops], 1).ravel()
+    found = np.logical_or.reduceat(np.append(flags, False), bounds)
+    # Every second result is of the gap between two stretches. An empty stretch gives a stray flag.
     return found[::2] & (starts < stops)
 
 
 def counted(values: list[Any], codes: Array, chosen: Array) -> list[tuple[Any, int]]:
     """The values that the chosen codes stand for, and how often. A negative code is none."""
     counts = np.zeros(len(values) + 1, np.int64)
-    for start in range(0, len(codes), 2**20):  # so that no copy is as large as a corpus
-        part = slice(start, start + 2**20)
-        counts += np.bincount(codes[part][chosen[part]] + 1, minlength=len(counts))
-    return [(value, n) for value, n in zip(values, counts[1:].tolist(), strict=True) if n]
-
-
-def sent(tensor: Tensor, device: torch.device | str) -> Tensor:
-    """Through pinned memory, a copy to a GPU does not wait for the work that is queued there."""
-    if tensor.is_cpu and torch.device(device).type == "cuda":
-        return tensor.pin_memory().to(device, non_blocking=True)
-    return tensor.to(device)
+    for start in range(0, len(codes), _COUNTED_AT_ONCE):
+        part = slice(start, start + _COUNTED_AT_ONCE)
+        chosen_codes = codes[part][chosen[part]]
+        counts += np.bincount(chosen_codes + 1, minlength=len(counts))
+    value_counts = zip(values, counts[1:].tolist(), strict=True)
+    return [(value, count) for value, count in value_counts if count]
 
 
 class Ragged:
@@ -64,15 +68,18 @@ class Ragged:
         return len(self.lengths)
 
     def to(self, device: torch.device | str) -> Ragged:
+        """The same sequences, for tensors on another device."""
         return Ragged(self.lengths, device)
 
     def tensor(self, array: Array) -> Tensor:
+        """The array as a tensor on these sequences' device."""
         return sent(torch.from_numpy(array), self.device)
 
     def select(self, sequences: Array) -> tuple[Tensor, Ragged]:
         """The rows of some sequences, and how those rows divide."""
         lengths = self.lengths[sequences]
-        return self.tensor(ranges(self.offsets[sequences], lengths)), Ragged(lengths, self.device)
+        rows = ranges(self.offsets[sequences], lengths)
+        return self.tensor(rows), Ragged(lengths, self.device)
 
     def ends(self, rows: Tensor) -> tuple[Tensor, ...]:
         """Each sequence's first row, and its last."""
@@ -80,11 +87,23 @@ class Ragged:
         return rows.index_select(0, self.tensor(places)).chunk(2)
 
     def distinct(self, values: Array) -> tuple[Array, Array]:
-        """The first sequence with each run of values, and every sequence's index among those."""
-        data, bounds = values.tobytes(), (self.offsets * values.itemsize).tolist()
-        first: dict[bytes, int] = {}
-        firsts = [first.setdefault(data[a:b], n) for n, (a, b) in enumerate(pairwise(bounds))]
-        return np.unique(firsts, return_inverse=True)
+        """Find the sequences that repeat an earlier one, given a value for each row.
+
+        Returns the numbers of the originals, and each sequence's original as an index into those.
+        """
+        data = values.tobytes()
+        bounds = (self.offsets * values.itemsize).tolist()
+        first_with: dict[bytes, int] = {}
+        originals = [
+            first_with.setdefault(data[start:stop], number)
+            for number, (start, stop) in enumerate(pairwise(bounds))
+        ]
+        return np.unique(originals, return_inverse=True)
+
+    @property
+    def starts(self) -> Tensor:
+        """(sequences,): each sequence's first row."""
+        return self.tensor(self.offsets[:-1])
 
     @cached_property
     def owner(self) -> Tensor:
@@ -98,7 +117,9 @@ class Ragged:
 
     @cached_property
     def _places(self) -> Tensor:
-        return self.tensor(ranges(np.arange(len(self)) * self.longest, self.lengths))
+        """(rows,): where each row is in the padded form, once that is flattened."""
+        padded_starts = np.arange(len(self)) * self.longest
+        return self.tensor(ranges(padded_starts, self.lengths))
 
     def pad(self, rows: Tensor, value: float = 0.0) -> Tensor:
         """(rows, ...) -> (sequences, longest, ...)."""
@@ -126,7 +147,9 @@ class Ragged:
         steps = np.array(self.steps, dtype=np.int64)
         sequence = longest_first[ranges(0, steps)]
         time = np.repeat(np.arange(len(steps)), steps)
-        order = np.stack([self.offsets[sequence] + time, self.offsets[sequence + 1] - 1 - time])
+        forwards = self.offsets[sequence] + time
+        backwards = self.offsets[sequence + 1] - 1 - time
+        order = np.stack([forwards, backwards])
         inverse = np.empty_like(order)
         np.put_along_axis(inverse, order, np.arange(order.shape[1])[None], axis=1)
         return self.tensor(order), self.tensor(inverse)

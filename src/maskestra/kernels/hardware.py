@@ -1,4 +1,4 @@
-"""What this machine does fast."""
+"""Which device and precision this machine offers, and how its allocator treats freed memory."""
 
 import ctypes
 import platform
@@ -6,11 +6,13 @@ import platform
 import torch
 
 from maskestra.errors import InputError
+from maskestra.kernels import onednn
 
 _GLIBC = platform.libc_ver()[0] == "glibc"
 
 
 def choose_device(name: str) -> torch.device:
+    """The device of this name. "auto" is a GPU if there is one, and otherwise the CPU."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
@@ -23,11 +25,15 @@ def has_bf16(device: str) -> bool:
     """Whether bf16 runs in hardware. Emulated, it is many times slower than fp32."""
     if device == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    if device != "cpu" or not torch.backends.mkldnn.is_available():
+    return device == "cpu" and _cpu_has_bf16_instructions() and onednn.allows_bf16()
+
+
+def _cpu_has_bf16_instructions() -> bool:
+    try:
+        capabilities = torch.cpu.get_capabilities()
+        return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+    except Exception:  # this torch cannot tell, and fp32 is safe on every CPU
         return False
-    found = torch.cpu.get_capabilities()
-    native = found.get("avx512_bf16") or found.get("amx_bf16")
-    return bool(native and torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
 def keep_freed_memory() -> None:
@@ -42,6 +48,9 @@ def keep_freed_memory() -> None:
 
 
 def return_freed_memory() -> None:
-    """Batches of changing size leave holes in glibc's heap, which would grow by gigabytes."""
+    """Give the free parts of glibc's heap back to the system.
+
+    Batches of changing size leave holes in the heap, which would otherwise grow by gigabytes.
+    """
     if _GLIBC:
         ctypes.CDLL(None).malloc_trim(0)

@@ -1,6 +1,7 @@
 """Matrix products for batches whose number of rows changes at every step.
 
 On a CPU they go to oneDNN, which on AMD's is twice as fast in fp32 as torch's default, MKL.
+Elsewhere, and where oneDNN does not work, they are torch's own products.
 """
 
 from typing import Any
@@ -9,111 +10,116 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-_HAS_ONEDNN = (
-    torch.backends.mkldnn.is_available() and "AVX" in torch.backends.cpu.get_cpu_capability()
-)
-_WORTH_IT = 2**21  # multiplications
-_WORTH_PACKING = 2048  # rows
+from maskestra.kernels import onednn
+from maskestra.kernels.precision import compute_dtype, without_autocast
 
-
-def compute_dtype(tensor: Tensor) -> torch.dtype:
-    """The type that matrix products with this tensor run in."""
-    device = tensor.device.type
-    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else tensor.dtype
-
-
-def _has_kernels(like: Tensor) -> bool:
-    if not (like.is_cpu and _HAS_ONEDNN and torch.backends.mkldnn.enabled):
-        return False
-    dtype = compute_dtype(like)
-    return dtype == torch.float32 or (
-        dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    )
-
-
-def rounded(rows: int, like: Tensor) -> int:
-    """A row count for a matrix product, rounded up to one of eight sizes an octave where it pays.
-
-    oneDNN compiles a kernel for each new shape, which takes longer (2 ms) than most products
-    here. Few shapes keep them all in its cache.
-    """
-    return _round(rows) if _has_kernels(like) else rows
-
-
-def _round(rows: int) -> int:
-    step = max(8, 1 << max(rows.bit_length() - 4, 0))
-    return -(-rows // step) * step
-
-
-def _grown(rows: Tensor, dtype: torch.dtype) -> Tensor:
-    """In this type, with zeros up to a rounded count."""
-    if (count := _round(len(rows))) == len(rows):
-        return rows.to(dtype)
-    grown = rows.new_empty(count, rows.shape[1], dtype=dtype)
-    grown[: len(rows)], grown[len(rows) :] = rows, 0
-    return grown
-
-
-def _onednn(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """rows @ weight.T + bias. This operator has no gradient."""
-    if len(rows) >= _WORTH_PACKING and not weight.is_mkldnn:
-        weight = torch.ops.mkldnn._reorder_linear_weight(weight, len(rows))
-    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
-
-
-def outer_sum(left: Tensor, right: Tensor) -> Tensor:
-    """left.T @ right, as for a weight's gradient. The rows are already rounded."""
-    if left.dtype != torch.float32 or not _has_kernels(left):
-        return left.T @ right
-    if left.shape[1] <= right.shape[1]:  # its first argument is copied, so that is the narrow one
-        return _onednn(left.T, right.T)
-    return _onednn(right.T, left.T).T
-
-
-class _Linear(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        dtype = compute_dtype(rows)
-        grown, weight = _grown(rows, dtype), weight.to(dtype)
-        ctx.save_for_backward(grown, weight)
-        product = _onednn(grown, weight, bias if bias is None else bias.to(dtype))
-        return product[: len(rows)].detach()  # a function may not return a view
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
-        (rows, weight), wanted = ctx.saved_tensors, ctx.needs_input_grad
-        with torch.autocast("cpu", enabled=False):
-            grad = _grown(grads[0], weight.dtype)
-            return (
-                _onednn(grad, weight.T)[: len(grads[0])] if wanted[0] else None,
-                outer_sum(grad, rows) if wanted[1] else None,
-                grad.sum(0) if wanted[2] else None,
-            )
+_FEWEST_MULTIPLICATIONS = 2**21  # a smaller fp32 product is quicker without oneDNN
+_FEWEST_ROWS_TO_PACK = 2048  # with fewer, packing a weight costs more than it saves
+_ROWS_OF_A_TIME_STEP = 64  # a typical count, for which recurrent weights are packed
 
 
 def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """(..., inputs) -> (..., outputs)."""
+    """What `torch.nn.functional.linear` gives: (..., inputs) -> (..., outputs)."""
     if rows.ndim != 2:
-        return linear(rows.reshape(-1, rows.shape[-1]), weight, bias).view(*rows.shape[:-1], -1)
-    small = len(rows) * weight.numel() < _WORTH_IT and compute_dtype(rows) == torch.float32
-    if small or not len(rows) or not _has_kernels(rows):
+        flat = rows.reshape(-1, rows.shape[-1])
+        return linear(flat, weight, bias).view(*rows.shape[:-1], len(weight))
+    is_small = len(rows) * weight.numel() < _FEWEST_MULTIPLICATIONS
+    is_quick_anyway = is_small and compute_dtype(rows) == torch.float32
+    if is_quick_anyway or len(rows) == 0 or not _uses_onednn(rows):
         return functional.linear(rows, weight, bias)
     return _Linear.apply(rows, weight, bias)
+
+
+def outer_sum(left: Tensor, right: Tensor) -> Tensor:
+    """left.T @ right, as for a weight's gradient. The number of rows is already rounded."""
+    if left.dtype != torch.float32 or not _uses_onednn(left):
+        return left.T @ right
+    # oneDNN copies its first argument, so that should be the narrower one.
+    if left.shape[1] <= right.shape[1]:
+        return _multiply(left.T, right.T)
+    return _multiply(right.T, left.T).T
+
+
+def rounded(rows: int, like: Tensor) -> int:
+    """The number of rows to give a product with tensors like this one. It is at least `rows`.
+
+    oneDNN compiles a kernel for each new shape, which takes longer (2 ms) than most products
+    here. With few distinct shapes, all the kernels stay in its cache.
+    """
+    return _round_up(rows) if _uses_onednn(like) else rows
 
 
 class Multiplier:
     """A few matrices, (matrices, inputs, outputs), laid out for many products without gradient."""
 
     def __init__(self, weights: Tensor) -> None:
-        self.weights, self.packed = weights.contiguous(), []
-        if weights.dtype == torch.float32 and _has_kernels(weights):
-            self.packed = [torch.ops.mkldnn._reorder_linear_weight(w.T, 64) for w in self.weights]
+        self.weights = weights.contiguous()
+        self.packed = []
+        if weights.dtype == torch.float32 and _uses_onednn(weights):
+            self.packed = [onednn.pack(weight.T, _ROWS_OF_A_TIME_STEP) for weight in self.weights]
 
     def add_to(self, sums: Tensor, rows: Tensor) -> None:
-        """sums += rows @ weights. Rows beyond those of `sums` are dropped."""
-        count = sums.shape[1]
-        if self.packed and rows.shape[1] * self.weights.numel() >= _WORTH_IT:
-            for own, left, weight in zip(sums, rows, self.packed, strict=True):
-                own.add_(_onednn(left, weight)[:count])
+        """sums += rows @ weights, for each matrix. Rows beyond those of `sums` are dropped."""
+        wanted = sums.shape[1]
+        multiplications = rows.shape[1] * self.weights.numel()
+        if self.packed and multiplications >= _FEWEST_MULTIPLICATIONS:
+            for own_sums, own_rows, weight in zip(sums, rows, self.packed, strict=True):
+                own_sums.add_(onednn.multiply(own_rows, weight)[:wanted])
         else:
-            sums.add_(torch.bmm(rows, self.weights)[:, :count])
+            sums.add_(torch.bmm(rows, self.weights)[:, :wanted])
+
+
+def _uses_onednn(like: Tensor) -> bool:
+    if not (like.is_cpu and torch.backends.mkldnn.enabled):
+        return False
+    return onednn.works(compute_dtype(like))
+
+
+def _round_up(count: int) -> int:
+    """To one of eight sizes between each power of two and the next, and to a multiple of 8."""
+    step = max(8, 2 ** count.bit_length() // 16)
+    return (count + step - 1) // step * step
+
+
+def _padded(rows: Tensor, dtype: torch.dtype) -> Tensor:
+    """The rows in this type, followed by rows of zeros up to a rounded count."""
+    count = _round_up(len(rows))
+    if count == len(rows):
+        return rows.to(dtype)
+    padded = rows.new_empty(count, rows.shape[1], dtype=dtype)
+    padded[: len(rows)] = rows
+    padded[len(rows) :] = 0
+    return padded
+
+
+def _multiply(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    if len(rows) >= _FEWEST_ROWS_TO_PACK:
+        weight = onednn.pack(weight, len(rows))
+    return onednn.multiply(rows, weight, bias)
+
+
+class _Linear(torch.autograd.Function):
+    """oneDNN's product on a rounded number of rows, with its gradient written out."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        dtype = compute_dtype(rows)
+        padded = _padded(rows, dtype)
+        weight = weight.to(dtype)
+        if bias is not None:
+            bias = bias.to(dtype)
+        ctx.save_for_backward(padded, weight)
+        product = _multiply(padded, weight, bias)
+        return product[: len(rows)].detach()  # an autograd function may not return a view
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        (d_product,) = grads
+        rows, weight = ctx.saved_tensors
+        wants_rows, wants_weight, wants_bias = ctx.needs_input_grad
+        with without_autocast(rows):
+            d_padded = _padded(d_product, weight.dtype)
+            d_rows = _multiply(d_padded, weight.T)[: len(d_product)] if wants_rows else None
+            d_weight = outer_sum(d_padded, rows) if wants_weight else None
+            d_bias = d_padded.sum(0) if wants_bias else None
+        return d_rows, d_weight, d_bias

@@ -1,3 +1,5 @@
+"""Token vectors from spellings."""
+
 import torch
 from torch import Tensor, nn
 
@@ -5,23 +7,32 @@ from maskestra.data.tokenizer import Tokenizer
 from maskestra.layers.embedding import Embedding
 from maskestra.layers.linear import Linear
 
-LONGEST, SPAN, SYMBOLS = 14, 3, 512  # a byte-level token is spelt in symbols below 512
+LONGEST = 14  # the characters of a token that are read
+SPAN = 3  # the characters that a filter sees at once
+SYMBOLS = 512  # a byte-level token is spelt in code points below this
+BOUNDARY = "\0"  # stands before and after each spelling
 
 
 class CharacterCNN(nn.Module):
-    """A vector from a token's spelling. A masked token is spelt as the mask."""
+    """A convolution over a token's characters, max-pooled. A masked token is spelt as the mask."""
 
-    spellings: Tensor
+    spellings: Tensor  # (vocabulary, LONGEST + 2)
 
     def __init__(self, tokenizer: Tokenizer, embedding: int, filters: int) -> None:
         super().__init__()
-        spelt = [f"\0{token[:LONGEST]}".ljust(LONGEST + 2, "\0") for token in tokenizer.tokens()]
-        codes = torch.tensor([[ord(symbol) % SYMBOLS for symbol in token] for token in spelt])
-        self.register_buffer("spellings", codes, persistent=False)
+        spellings = torch.tensor([_spelling(token) for token in tokenizer.tokens()])
+        self.register_buffer("spellings", spellings, persistent=False)
         self.symbols = Embedding(SYMBOLS, embedding)
         self.convolution = Linear(SPAN * embedding, filters)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        spans = self.symbols(self.spellings[tokens]).unfold(1, SPAN, 1).flatten(2)
-        features = self.convolution(spans.flatten(0, 1)).unflatten(0, spans.shape[:2])
+        """(tokens,) -> (tokens, filters)."""
+        characters = self.symbols(self.spellings[tokens])  # (tokens, characters, embedding)
+        spans = characters.unfold(1, SPAN, 1).flatten(2)  # (tokens, spans, embedding * SPAN)
+        features = self.convolution(spans)  # (tokens, spans, filters)
         return features.max(1).values.tanh()
+
+
+def _spelling(token: str) -> list[int]:
+    padded = (BOUNDARY + token[:LONGEST]).ljust(LONGEST + 2, BOUNDARY)
+    return [ord(character) % SYMBOLS for character in padded]

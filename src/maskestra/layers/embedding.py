@@ -12,10 +12,13 @@ from maskestra.layers.linear import Linear, NamedRows
 
 # Embeddings are stored small and scaled up on the way in, so that Adam moves them quickly and
 # the tied output starts with small logits.
-SPREAD, SCALE = 0.05, 8.0
+SPREAD = 0.05  # the standard deviation of the stored weights
+SCALE = 8.0
 
 
 class Embedding(nn.Embedding):
+    """A table of vectors that are stored small and read `SCALE` times as large."""
+
     def reset_parameters(self) -> None:
         nn.init.normal_(self.weight, std=SPREAD)
         self._fill_padding_idx_with_zero()
@@ -29,16 +32,15 @@ class BorrowedEmbedding(nn.Embedding):
 
     def __init__(self, weight: Tensor) -> None:
         super().__init__(len(weight), weight.shape[1], _weight=weight)
-        self.weight = weight
+        self.weight = weight  # the same parameter, so that the two stay tied
 
     def forward(self, input: Tensor) -> Tensor:
-        return nn.functional.layer_norm(super().forward(input), [self.embedding_dim]) * (
-            SPREAD * SCALE
-        )
+        normalised = nn.functional.layer_norm(super().forward(input), [self.embedding_dim])
+        return normalised * (SPREAD * SCALE)
 
 
 class RoleEmbedding(Embedding, NamedRows):
-    """An absent or unseen role adds nothing to a word."""
+    """A vector for each role. That of an absent or unseen role is zero."""
 
     def __init__(self, roles: Labels, width: int) -> None:
         super().__init__(FIRST_ROLE + len(roles), width, padding_idx=NO_ROLE)
@@ -47,7 +49,7 @@ class RoleEmbedding(Embedding, NamedRows):
 
 
 class SpeakerEmbedding(nn.Module):
-    """An utterance's role, and whether the speaker changed. Zero if neither is known."""
+    """A vector for an utterance's role and whether the speaker changed, or zero if unknown."""
 
     def __init__(self, roles: Labels, width: int) -> None:
         super().__init__()
@@ -55,6 +57,7 @@ class SpeakerEmbedding(nn.Module):
         self.turns = Embedding(len(TURNS), width, padding_idx=UNKNOWN_TURN)
 
     def forward(self, roles: Tensor, turns: Tensor) -> Tensor:
+        """(utterances,) each -> (utterances, width)."""
         return self.roles(roles) + self.turns(turns)
 
 
@@ -65,11 +68,12 @@ class WordOutput(nn.Module):
         super().__init__()
         size = words.embedding_dim
         norm = nn.LayerNorm(size)
-        if isinstance(words, BorrowedEmbedding):
+        if isinstance(words, BorrowedEmbedding):  # start with logits as small as those of ours
             norm.weight.data *= SPREAD / words.weight.data.std()
         self.transform = nn.Sequential(Linear(width, size), nn.GELU(), norm)
         self.weight = words.weight
         self.bias = nn.Parameter(torch.zeros(words.num_embeddings))
 
     def forward(self, states: Tensor) -> Tensor:
+        """(rows, width) -> (rows, vocabulary)."""
         return linear(self.transform(states), self.weight, self.bias)

@@ -1,3 +1,5 @@
+"""The knowledge layer of Wang et al. (2020), which reads the texts that a dialogue cites."""
+
 from torch import Tensor, nn
 
 from maskestra.data.batch import Cited
@@ -17,6 +19,10 @@ class KnowledgeLayer(nn.Module):
         self.query = Linear(width, width, bias=False)  # Wang et al.'s Q^c
 
     def forward(self, states: Tensor, examples: Ragged, words: Tensor, cited: Cited) -> Tensor:
-        """`words` embeds `cited.tokens`: each reference once, however many dialogues cite it."""
-        keys = self.norm(self.lstm(words, cited.texts)).index_select(0, cited.rows)
+        """(utterances, width): what each utterance finds in its dialogue's references.
+
+        `words` embeds `cited.tokens`, which hold each reference once, however often it is cited.
+        """
+        word_states = self.norm(self.lstm(words, cited.texts))
+        keys = word_states.index_select(0, cited.rows)
         return attend(self.query(states), examples, keys, keys, cited.by_example)

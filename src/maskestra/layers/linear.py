@@ -9,6 +9,8 @@ from maskestra.kernels.products import linear
 
 
 class Linear(nn.Linear):
+    """torch's linear layer, on a kernel that suits batches of changing size."""
+
     def forward(self, input: Tensor) -> Tensor:
         return linear(input, self.weight, self.bias)
 
@@ -21,6 +23,8 @@ class NamedRows(nn.Module):
 
 
 class Classifier(Linear, NamedRows):
+    """A linear layer that gives each label a logit, in fp32."""
+
     def __init__(self, width: int, labels: Sequence[Label]) -> None:
         super().__init__(width, len(labels))
         self.rows = [label_key(label) for label in labels]

@@ -1,99 +1,62 @@
-"""Recurrent layers over ragged sequences."""
-
-from typing import ClassVar
+"""Recurrent layers over sequences of unequal length."""
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence
 
 from maskestra.data.ragged import Ragged
-from maskestra.kernels.cells import Cell, GRUCell, LSTMCell
+from maskestra.kernels import recurrence
 from maskestra.kernels.products import linear
-from maskestra.kernels.recurrence import Recurrence
 
 
 class RNN(nn.Module):
-    """One layer, with the parameters and results of torch's own on each sequence alone."""
-
-    kind: ClassVar[type[Cell]]
+    """One of torch's recurrent layers, which reads each sequence as if it were alone."""
 
     def __init__(self, cell: nn.LSTM | nn.GRU) -> None:
         super().__init__()
         self.cell = cell
-        self.suffixes = ["", "_reverse"] if cell.bidirectional else [""]
-
-    def _each(self, name: str) -> list[Tensor]:
-        return [getattr(self.cell, f"{name}_l0{suffix}") for suffix in self.suffixes]
-
-    def _table(self, inputs: Tensor) -> Tensor:
-        """Each input's share of the gates."""
-        raise NotImplementedError
 
     def forward(self, inputs: Tensor, sequences: Ragged, rows: Tensor | None = None) -> Tensor:
         """The state at each position, (positions, directions * hidden).
 
-        Position k reads `inputs[rows[k]]`, so an input that recurs is projected only once. Without
-        a gradient, a whole sequence that recurs is read only once.
+        Position k reads `inputs[rows[k]]`, so an input that recurs need be given only once.
+        Without `rows`, it reads `inputs[k]`.
         """
         if rows is None:
             rows = torch.arange(len(inputs), device=inputs.device)
-        if inputs.device.type != "cpu":
-            return self.packed(inputs, sequences, rows)
-        table = self._table(inputs)
-        weight = torch.stack([weight.to(table.dtype) for weight in self._each("weight_hh")])
-        if torch.is_grad_enabled():  # shuffled windows share too little to pay for the search
-            return Recurrence.apply(table, weight, rows, sequences, self.kind)
-        distinct, copy_of = sequences.distinct(rows.numpy())
-        own, shorter = sequences.select(distinct)
-        states = Recurrence.apply(table, weight, rows[own], shorter, self.kind)
-        return (
-            states if len(own) == len(rows) else states.index_select(0, shorter.select(copy_of)[0])
-        )
-
-    def packed(self, inputs: Tensor, sequences: Ragged, rows: Tensor) -> Tensor:
-        """The same through torch's layer, which on a GPU has a fused kernel for packed input."""
-        order, inverse = sequences.by_time
-        packed = PackedSequence(inputs[rows[order[0]]], torch.tensor(sequences.steps))
-        return self.cell(packed)[0].data[inverse[0]]
+        return recurrence.run(self.cell, inputs, sequences, rows)
 
 
 class LSTM(RNN):
-    kind = LSTMCell
+    """A one-layer LSTM, whose forget gate starts open."""
 
     def __init__(self, inputs: int, hidden: int, bidirectional: bool = True) -> None:
         super().__init__(nn.LSTM(inputs, hidden, bidirectional=bidirectional))
-        for bias in self._each("bias_ih"):
-            bias.data[hidden : 2 * hidden] += 1  # the forget gate starts open
+        forget_gate = slice(hidden, 2 * hidden)
+        for name, parameter in self.cell.named_parameters():
+            if name.startswith("bias_ih"):
+                parameter.data[forget_gate] += 1
 
-    def _table(self, inputs: Tensor) -> Tensor:
-        bias = torch.cat(self._each("bias_ih")) + torch.cat(self._each("bias_hh"))
-        return linear(inputs, torch.cat(self._each("weight_ih")), bias)
-
-    def step(self, inputs: Tensor, state: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-        """One step of a one-way LSTM, for generation."""
-        i, f, g, o = (self._table(inputs) + linear(state, self._each("weight_hh")[0])).chunk(4, 1)
-        cell = f.sigmoid() * cell + i.sigmoid() * g.tanh()
-        return o.sigmoid() * cell.tanh(), cell
+    def step(self, inputs: Tensor, state: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """The next state and memory of a one-way LSTM, for generation."""
+        weights = dict(self.cell.named_parameters())
+        bias = weights["bias_ih_l0"] + weights["bias_hh_l0"]
+        from_inputs = linear(inputs, weights["weight_ih_l0"], bias)
+        from_state = linear(state, weights["weight_hh_l0"])
+        input_gate, forget_gate, candidate, output_gate = (from_inputs + from_state).chunk(4, 1)
+        memory = forget_gate.sigmoid() * memory + input_gate.sigmoid() * candidate.tanh()
+        return output_gate.sigmoid() * memory.tanh(), memory
 
 
 class GRU(RNN):
-    kind = GRUCell
+    """A one-layer GRU."""
 
     def __init__(self, inputs: int, hidden: int, bidirectional: bool = True) -> None:
         super().__init__(nn.GRU(inputs, hidden, bidirectional=bidirectional))
 
-    def _table(self, inputs: Tensor) -> Tensor:
-        shares = linear(
-            inputs, torch.cat(self._each("weight_ih")), torch.cat(self._each("bias_ih"))
-        )
-        shares = shares.unflatten(1, (len(self.suffixes), 3, -1))
-        bias = torch.stack(self._each("bias_hh")).unflatten(1, (3, -1)).to(shares.dtype)
-        from_state = bias[:, 2:].expand(len(inputs), -1, -1, -1)
-        gates = [shares[:, :, :2] + bias[:, :2], from_state, shares[:, :, 2:]]
-        return torch.cat(gates, 2).flatten(1)
-
 
 def last_states(states: Tensor, sequences: Ragged) -> Tensor:
-    """Of a bidirectional layer: each direction's state once it has read the whole sequence."""
+    """Each direction's state in a bidirectional layer, once it has read the whole sequence."""
     first, last = sequences.ends(states)
-    return torch.cat([last.chunk(2, 1)[0], first.chunk(2, 1)[1]], 1)
+    forwards, _ = last.chunk(2, 1)
+    _, backwards = first.chunk(2, 1)
+    return torch.cat([forwards, backwards], 1)

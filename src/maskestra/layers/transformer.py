@@ -1,3 +1,5 @@
+"""The Transformer block, over sequences of unequal length."""
+
 import torch
 from torch import Tensor, nn
 
@@ -23,14 +25,17 @@ class TransformerBlock(nn.Module):
         self.dropout = Dropout(dropout)
 
     def _bias(self) -> Tensor:
-        """A bias on the keys changes nothing, and Adam would blow its rounding noise up."""
+        """The projection's bias, in which the keys' part is not trained.
+
+        A bias on the keys changes nothing, so Adam would only magnify its rounding noise.
+        """
         queries, keys, values = self.project.bias.chunk(3)
         return torch.cat([queries, keys.detach(), values])
 
     def forward(self, rows: Tensor, sequences: Ragged) -> Tensor:
-        queries, keys, values = linear(
-            self.attention_norm(rows), self.project.weight, self._bias()
-        ).chunk(3, 1)
-        mixed = attend(queries, sequences, keys, values, sequences, self.heads)
-        rows = rows + self.dropout(self.mix(mixed))
+        """(rows, width) in and out."""
+        projected = linear(self.attention_norm(rows), self.project.weight, self._bias())
+        queries, keys, values = projected.chunk(3, 1)
+        attended = attend(queries, sequences, keys, values, sequences, self.heads)
+        rows = rows + self.dropout(self.mix(attended))
         return rows + self.dropout(self.feedforward(rows))

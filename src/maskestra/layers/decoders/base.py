@@ -29,15 +29,21 @@ class Prompts:
 
     @cached_property
     def own_tokens(self) -> tuple[Tensor, Ragged]:
+        """The rows of `tokens` that each text may read, and how they divide."""
         return self.inputs.example_tokens.select(self.example)
 
 
 class Decoder(nn.Module):
-    """`forward` serves training; `begin`, `step` and `reorder` serve beam search."""
+    """Writes texts a token at a time.
+
+    Training calls `teach`, which calls `forward`. Beam search calls `begin`, `step` and `reorder`.
+    """
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         super().__init__()
-        self.start, self.end, self.mask = tokenizer.start, tokenizer.end, tokenizer.mask
+        self.start = tokenizer.start
+        self.end = tokenizer.end
+        self.mask = tokenizer.mask
 
     def forward(self, prompts: Prompts, previous: Tensor, texts: Ragged) -> Tensor:
         """(tokens, vocabulary): the logits that follow each of the true `previous` tokens."""
@@ -56,14 +62,14 @@ class Decoder(nn.Module):
         raise NotImplementedError
 
     def teach(self, prompts: Prompts, tokens: Tensor, lengths: Array) -> tuple[Tensor, Tensor]:
-        """The logits for true texts and for their ends, and the tokens that they should pick.
+        """Teacher forcing: the logits at each token of true texts and at their ends, and the
+        tokens that those logits should pick.
 
         `tokens` is (texts, longest), and `lengths` says how much of each row is text.
         """
         texts = Ragged(lengths + 1, tokens.device)
         tokens = tokens[:, : texts.longest - 1]
         previous = texts.unpad(nn.functional.pad(tokens, (1, 0), value=self.start))
-        ends = texts.tensor(texts.offsets[1:] - 1)
-        return self(prompts, previous, texts), torch.roll(previous, -1).index_fill_(
-            0, ends, self.end
-        )
+        last_rows = texts.tensor(texts.offsets[1:] - 1)
+        following = torch.roll(previous, -1).index_fill_(0, last_rows, self.end)
+        return self(prompts, previous, texts), following

@@ -17,7 +17,9 @@ from maskestra.layers.rnn import LSTM
 
 
 @dataclass
-class Writing:
+class BeamState:
+    """What an LSTM decoder keeps between the steps of beam search."""
+
     beams: int
     memory: Any  # shared by a text's beams
     seed: Tensor
@@ -42,42 +44,47 @@ class SeededDecoder(Decoder):
         self.dropout = Dropout(dropout)
 
     def add_attention(self, width: int, hidden: int) -> None:
+        """Make the layers through which the LSTM's states read the dialogue."""
         raise NotImplementedError
 
     def remember(self, prompts: Prompts) -> Any:
+        """The memory that attention reads, which is computed once for each text."""
         raise NotImplementedError
 
     def read_texts(self, states: Tensor, texts: Ragged, memory: Any) -> Tensor:
         """The logits at every position of true texts."""
         raise NotImplementedError
 
-    def read_step(self, states: Tensor, state: Writing) -> Tensor:
+    def read_step(self, states: Tensor, state: BeamState) -> Tensor:
         """The logits at each beam's current position."""
         raise NotImplementedError
 
     def forward(self, prompts: Prompts, previous: Tensor, texts: Ragged) -> Tensor:
-        inputs = self._inputs(previous, self.seed(prompts.seed).index_select(0, texts.owner))
-        return self.read_texts(self.lstm(inputs, texts), texts, self.remember(prompts))
+        seed = self.seed(prompts.seed).index_select(0, texts.owner)
+        states = self.lstm(self._inputs(previous, seed), texts)
+        return self.read_texts(states, texts, self.remember(prompts))
 
-    def begin(self, prompts: Prompts, beams: int) -> Writing:
+    def begin(self, prompts: Prompts, beams: int) -> BeamState:
         seed = self.seed(prompts.seed).repeat_interleave(beams, 0)
         rows = {"hidden": torch.zeros_like(seed), "cell": torch.zeros_like(seed)}
-        return Writing(beams, self.remember(prompts), seed, rows)
+        return BeamState(beams, self.remember(prompts), seed, rows)
 
-    def step(self, state: Writing, previous: Tensor) -> Tensor:
-        rows, inputs = state.rows, self._inputs(previous, state.seed)
+    def step(self, state: BeamState, previous: Tensor) -> Tensor:
+        rows = state.rows
+        inputs = self._inputs(previous, state.seed)
         rows["hidden"], rows["cell"] = self.lstm.step(inputs, rows["hidden"], rows["cell"])
         return self.read_step(rows["hidden"], state)
 
-    def reorder(self, state: Writing, rows: Tensor) -> None:
+    def reorder(self, state: BeamState, rows: Tensor) -> None:
         state.rows = {name: own[rows] for name, own in state.rows.items()}
 
     def _inputs(self, previous: Tensor, seed: Tensor) -> Tensor:
-        return torch.cat([self.dropout(self.words(previous).to(seed.dtype)), seed], 1)
+        words = self.words(previous).type_as(seed)
+        return torch.cat([self.dropout(words), seed], 1)
 
 
 class LSTMDecoder(SeededDecoder):
-    """With Luong's general attention over the utterances, as in Wang et al."""
+    """An LSTM with Luong's general attention over the utterances, as in Wang et al."""
 
     def add_attention(self, width: int, hidden: int) -> None:
         self.query = Linear(hidden, width, bias=False)
@@ -91,6 +98,7 @@ class LSTMDecoder(SeededDecoder):
         context = attend(self.query(states), texts, utterances, utterances, by_text)
         return self.output(self.dropout(torch.cat([states, context], 1)))
 
-    def read_step(self, states: Tensor, state: Writing) -> Tensor:
-        beams = Ragged([state.beams] * (len(states) // state.beams), states.device)
+    def read_step(self, states: Tensor, state: BeamState) -> Tensor:
+        texts = len(states) // state.beams
+        beams = Ragged([state.beams] * texts, states.device)
         return self.read_texts(states, beams, state.memory)

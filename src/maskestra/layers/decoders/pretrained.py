@@ -13,14 +13,19 @@ from maskestra.layers.linear import Linear
 
 
 @dataclass
-class Writing:
+class BeamState:
+    """What a pretrained decoder keeps between the steps of beam search."""
+
     memory: dict[str, Any]
     cache: Any = None
 
 
 class PretrainedDecoder(Decoder):
-    """Attends to the token states, as it was pretrained to. Each has its utterance's state and
-    the seed added, faintly at first, which is how it learns of turns and of distant text."""
+    """A checkpoint's decoder, which attends to the token states as it was pretrained to.
+
+    Each token state gets a hint made from its utterance's state and the seed. The hints start
+    faint. They are how the decoder learns of turns and of distant text.
+    """
 
     def __init__(self, tokenizer: Tokenizer, model: nn.Module, width: int) -> None:
         super().__init__(tokenizer)
@@ -34,7 +39,8 @@ class PretrainedDecoder(Decoder):
         hints = self.hint(torch.cat([utterances, prompts.seed[by_text.owner]], 1))
         # The hint's layer learns at the heads' rate, which is far too fast for pretrained states.
         states = by_text.pad(prompts.tokens[rows] + 0.1 * hints)
-        states, mask = (x.repeat_interleave(beams, 0) for x in (states, by_text.mask))
+        states = states.repeat_interleave(beams, 0)
+        mask = by_text.mask.repeat_interleave(beams, 0)
         return {"encoder_outputs": (states,), "attention_mask": mask}
 
     def forward(self, prompts: Prompts, previous: Tensor, texts: Ragged) -> Tensor:
@@ -42,10 +48,10 @@ class PretrainedDecoder(Decoder):
         output = self.model(**memory, decoder_input_ids=texts.pad(previous), use_cache=False)
         return texts.unpad(output.logits)
 
-    def begin(self, prompts: Prompts, beams: int) -> Writing:
-        return Writing(self._memory(prompts, beams))
+    def begin(self, prompts: Prompts, beams: int) -> BeamState:
+        return BeamState(self._memory(prompts, beams))
 
-    def step(self, state: Writing, previous: Tensor) -> Tensor:
+    def step(self, state: BeamState, previous: Tensor) -> Tensor:
         output = self.model(
             **state.memory,
             decoder_input_ids=previous[:, None],
@@ -55,5 +61,6 @@ class PretrainedDecoder(Decoder):
         state.cache = output.cache
         return output.logits[:, 0]
 
-    def reorder(self, state: Writing, rows: Tensor) -> None:
-        state.cache.self_attention_cache.reorder_cache(rows)  # a text's beams share the other cache
+    def reorder(self, state: BeamState, rows: Tensor) -> None:
+        # The cache of cross-attention is the same for all of a text's beams.
+        state.cache.self_attention_cache.reorder_cache(rows)
