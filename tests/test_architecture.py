@@ -10,6 +10,7 @@ import maskestra
 ORDER = [
     "errors",
     "limits",
+    "plain",
     "files",
     "plugins",
     "scripts",

@@ -9,12 +9,22 @@ from typing import TYPE_CHECKING, Any
 from maskestra.corpora import read
 from maskestra.dialogue import Dialogue, Link, Utterance
 from maskestra.errors import InputError
-from maskestra.output import write
+from maskestra.output import to_frame, write
 
 if TYPE_CHECKING:
     from maskestra.model.predictor import Predictor
 
-__all__ = ["Dialogue", "InputError", "Link", "Utterance", "attach", "load", "read", "write"]
+__all__ = [
+    "Dialogue",
+    "InputError",
+    "Link",
+    "Utterance",
+    "attach",
+    "load",
+    "read",
+    "to_frame",
+    "write",
+]
 
 
 def attach(

@@ -12,7 +12,7 @@ class InputError(ValueError):
 
 @contextmanager
 def foreign(problem: str) -> Iterator[None]:
-    """Around a library's parser, which may raise anything at a damaged file."""
+    """Turn whatever a library's parser raises at a damaged file into an `InputError`."""
     try:
         yield
     except (InputError, MemoryError):
@@ -24,10 +24,21 @@ def foreign(problem: str) -> Iterator[None]:
 
 def listed(names: Iterable[object], most: int = 20) -> str:
     """Names for a message, cut short if they are many or long."""
-    shown = [name[:60] + "..." * (len(name) > 60) for name in map(str, islice(names, most + 1))]
-    return ", ".join(shown[:most] + ["..."] * (len(shown) > most)) or "none"
+    shown = [_shortened(str(name)) for name in islice(names, most + 1)]
+    if len(shown) > most:
+        shown[most] = "..."
+    return ", ".join(shown) or "none"
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= 60 else f"{name[:60]}..."
+
+
+def counted(number: int, noun: str) -> str:
+    """A number with its noun, such as "1 label" or "1,200 labels"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def printable(text: object) -> str:
-    """Without the control characters that a terminal would obey."""
+    """The text without the control characters that a terminal would obey."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", str(text))

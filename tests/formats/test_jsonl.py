@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from samples import json_lines
 
 import maskestra
 from maskestra import InputError
@@ -83,3 +84,11 @@ def test_a_bad_or_repeated_reference_is_named(tmp_path, line):
     (tmp_path / "laws.jsonl").write_text('{"id": "a", "text": "law"}\n' + line)
     with pytest.raises(InputError, match=r"laws\.jsonl, line 2"):
         read_references(tmp_path / "laws.jsonl")
+
+
+def test_json_rows_keep_their_types_and_nan_is_unlabelled(read):
+    rows = [{"call": 1, "turn": 2, "text": 7, "act": ["a"]}, {"call": 1, "turn": 1, "text": "x"}]
+    rows[1]["act"] = float("nan")
+    assert read("a.jsonl", json_lines(rows), ("text", "act")) == [("x", None), ("7", ["a"])]
+    with pytest.raises(InputError, match='line 3: no "text"'):
+        read("a.jsonl", json_lines([*rows, {"call": 1}]))

@@ -12,7 +12,15 @@ MOST_VALUES = 1000  # that are told apart in a field
 MARKERS = {"na", "n/a", "#n/a", "n.a.", "nan", "none", "null", "nil", "-", "--", "?", "tbd", "todo"}
 MARKERS |= {"unknown", "missing", "unlabelled", "unlabeled", "-1", "<na>"}
 NO_LABELS = {"text", "speaker", "role", "turn", "start", "end", "time", "timestamp", "id", "event"}
-NO_LABELS |= {"utterances", "links", "predicted", "references", "summary", "preamble"}
+NO_LABELS |= {
+    "utterances",
+    "links",
+    "links_annotated",
+    "predicted",
+    "references",
+    "summary",
+    "preamble",
+}
 
 
 class Values:
@@ -49,7 +57,12 @@ class Census:
         self.lengths.update(len(utterance.text) for utterance in dialogue.utterances)
         for level, items in (("dialogue", [dialogue]), ("utterance", dialogue.utterances)):
             for key, value in (pair for item in items for pair in item.items()):
-                if value not in (None, "") and key not in ("text", "utterances", "predicted"):
+                if value not in (None, "") and key not in (
+                    "text",
+                    "utterances",
+                    "predicted",
+                    "links_annotated",
+                ):
                     self.fields[level, key].add(
                         [x.relation for x in value if x.relation]
                         if (level, key) == ("dialogue", "links")
@@ -124,7 +137,7 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
     out.print(terminal.table(["field", "on", "values", "commonest"], rows), "")
     for _, key, values in census.labels():
         if suspect := [name for name in values.counts if label_key(name) in MARKERS]:
-            markers = ",".join(dict.fromkeys([*options.missing, *suspect]))
+            markers = ",".join(dict.fromkeys([*streams.reading_in(options).missing, *suspect]))
             note = f'In "{key}", {listed(suspect)} is read as a label, but may mean none.'
             out.print(printable(f"{note} If it is, give --missing='[{markers}]'.\n"))
     if first := census.first:

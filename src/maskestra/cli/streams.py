@@ -3,19 +3,24 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from maskestra.corpora import locate, read
+from maskestra.corpora import locate, read_sources
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
+from maskestra.files import path_of
 from maskestra.formats import files_in, jsonl
-from maskestra.formats.settings import Columns, Reading
-from maskestra.output import write
+from maskestra.formats.roles import roles_in
+from maskestra.formats.settings import Columns, Reading, Unit
+from maskestra.output import store
 
 
 def add_input(parser: ArgumentParser) -> None:
+    """Add the FILE arguments and the options that say how to read them.
+
+    `--missing` and `--unit` are None unless they are given.
+    """
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="a file, a folder, or a split such as swda:val")
     for name in vars(Columns()):
@@ -23,43 +28,72 @@ def add_input(parser: ArgumentParser) -> None:
     add(
         "--missing",
         type=_markers,
-        default=Reading.missing,
         metavar="[A,B]",
         help="cells that mean unlabelled, besides the empty one (default: n/a)",
     )
     add("--encoding", default=Reading.encoding, help="the files' text encoding (default: utf-8)")
     add("--roles", metavar="FILE", help="each speaker's role, as a CSV, JSON or YAML file")
-    add("--unit", choices=["sentence", "turn"], help="cut the dialogues anew")
+    add(
+        "--unit",
+        choices=get_args(Unit),
+        help="cut the dialogues anew; none leaves them as they are",
+    )
     add("--drop-event-only", action="store_true", help="leave out dialogues without speech")
 
 
 def _markers(text: str) -> list[str]:
-    return [marker.strip("'\" ") for marker in text.strip("[]").split(",")]
+    markers = (marker.strip("'\" ") for marker in text.strip("[]").split(","))
+    return [marker for marker in markers if marker]
 
 
 def add_output(parser: ArgumentParser) -> None:
+    """Add `--out` for dialogues, and `--overwrite`."""
     parser.add_argument(
         "--out",
-        type=Path,
+        type=_path,
         help="a .jsonl, .csv, .xlsx or .html file (default: JSON Lines on standard output)",
+    )
+    add_overwrite(parser)
+
+
+def _path(text: str) -> Path:
+    return path_of(text, "--out")
+
+
+def add_overwrite(parser: ArgumentParser) -> None:
+    """Add `--overwrite`, for a command that writes a file which the user names."""
+    parser.add_argument(
+        "--overwrite",
+        action="store_true",
+        help="replace an existing file even if labels or other work in it would be lost",
+    )
+
+
+def reading_in(options: Namespace) -> Reading:
+    """The reading settings that the command was given."""
+    columns = {name: vars(options)[f"columns.{name}"] for name in vars(Columns())}
+    return Reading(
+        columns=Columns.of(columns),
+        missing=Reading.missing if options.missing is None else tuple(options.missing),
+        encoding=options.encoding,
+        drop_event_only=options.drop_event_only,
+        unit=options.unit,
+        roles=roles_in(options.roles, options.encoding),
     )
 
 
 def dialogues_in(options: Namespace, files: Sequence[str] = ()) -> Iterator[Dialogue]:
     """The dialogues of `files`, or else of the command's FILE arguments."""
-    columns = {name: vars(options)[f"columns.{name}"] for name in vars(Columns())}
-    settings = {name: vars(options)[name] for name in vars(Reading()) if name != "columns"}
-    readers = [read(file, columns=columns, **settings) for file in files or options.files]
-    return chain.from_iterable(readers)
+    return read_sources(files or options.files, reading_in(options))
 
 
 def put(dialogues: Iterable[Dialogue], options: Namespace) -> None:
-    out = options.out
-    if out is None:
+    """Write the dialogues to `--out`, or else to standard output."""
+    if options.out is None:
         jsonl.write(dialogues, sys.stdout.buffer)
         return
-    check_free("--out", out, options.files, [options.roles])
-    write(dialogues, out)
+    check_free("--out", options.out, options.files, [options.roles])
+    store(dialogues, options.out, options.overwrite, reading_in(options))
 
 
 def check_free(
@@ -68,9 +102,16 @@ def check_free(
     """Refuse to write over a file of the sources, or over any of the other paths."""
     if out is None:
         return
-    files = (file for source in sources for file in files_in(locate(source), report=False))
-    for path in chain(files if out.exists() else (), map(Path, filter(None, others))):
-        if out.resolve() == path.resolve() or (
-            out.exists() and path.exists() and out.samefile(path)
-        ):
-            raise InputError(f"{option}: {out} is also an input. Choose another name.")
+    out = path_of(out, option)
+    inputs = [path_of(other, option) for other in others if other]
+    if out.exists():
+        for source in sources:
+            inputs += files_in(locate(source), report=False)
+    if any(_is_same_file(out, path) for path in inputs):
+        raise InputError(f"{option}: {out} is also an input. Choose another name.")
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    if first.exists() and second.exists():
+        return first.samefile(second)
+    return first.resolve() == second.resolve()

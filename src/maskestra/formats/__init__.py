@@ -1,4 +1,4 @@
-"""Users' files to dialogues, and back."""
+"""Read users' files as dialogues. A file's ending tells which reader it needs."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -32,6 +32,7 @@ READERS = {
     ".txt": typed.read,
     ".aa": glozz.read,
 }
+HIDDEN = (".", "~$", "__MACOSX")  # also Excel's lock files, and what a Mac adds to an archive
 
 
 def files_in(path: Path, report: bool = True) -> list[Path]:
@@ -41,36 +42,52 @@ def files_in(path: Path, report: bool = True) -> list[Path]:
         if suffix(path) not in READERS:
             raise InputError(f"{path}: unknown file type. The readable ones are {listed(READERS)}.")
         return [path]
-    hidden = (".", "~$", "__MACOSX")  # also Excel's lock files, and what a Mac adds to an archive
-    found = {
-        file
-        for file in path.rglob("*")
-        if file.is_file()
-        and not any(part.startswith(hidden) for part in file.relative_to(path).parts)
-    }
+    found = _visible_files(path)
+    # A ConvoKit corpus is read through its file of utterances, which leads to the others.
     corpora = {file.parent for file in found if convokit.is_corpus(file)}
-    found -= {f for f in found if f.parent in corpora and not convokit.is_corpus(f)}
-    staged = {file for file in found if suffix(file) == ".aa"}
-    files = {file for file in found - staged if suffix(file) in READERS}
-    if not files and not staged:
+    found = {file for file in found if file.parent not in corpora or convokit.is_corpus(file)}
+    readable = {file for file in found if suffix(file) in READERS}
+    if not readable:
         raise InputError(f"{path}: this folder has no file ending in {listed(READERS)}.")
-    if report and (others := sorted(f.name for f in found - files - staged if suffix(f) != ".ac")):
-        log.warning(f"{path}: files of other types are not read: {listed(others, 5)}.")
-    return sorted(files | set(glozz.one_each(staged)))
+    unread = sorted(file.name for file in found - readable if suffix(file) != ".ac")
+    if report and unread:
+        log.warning(f"{path}: files of other types are not read: {listed(unread, 5)}.")
+    glozz_files = {file for file in readable if suffix(file) == ".aa"}
+    return sorted([*(readable - glozz_files), *glozz.one_each(glozz_files)])
+
+
+def _visible_files(folder: Path) -> set[Path]:
+    def is_hidden(file: Path) -> bool:
+        return any(part.startswith(HIDDEN) for part in file.relative_to(folder).parts)
+
+    return {file for file in folder.rglob("*") if file.is_file() and not is_hidden(file)}
 
 
 def read_files(files: Iterable[Path], reading: Reading) -> Iterator[Dialogue]:
-    dialogues = (dialogue for file in files for dialogue in _read(file, reading))
+    """The dialogues of the files, one file after another."""
+    dialogues = (dialogue for file in files for dialogue in _read_file(file, reading))
+    return adjusted(dialogues, reading)
+
+
+def adjusted(dialogues: Iterator[Dialogue], reading: Reading) -> Iterator[Dialogue]:
+    """Apply the settings that hold for every format: events, the unit and roles."""
     if reading.drop_event_only:
-        dialogues = (d for d in dialogues if not all(u.event for u in d.utterances))
-    if reading.unit:
+        dialogues = filter(_has_speech, dialogues)
+    if reading.unit is not None:
         dialogues = (recut(dialogue, reading.unit) for dialogue in dialogues)
-    return with_roles(dialogues, dict(reading.roles)) if reading.roles else dialogues
+    if reading.roles:
+        dialogues = with_roles(dialogues, dict(reading.roles))
+    return dialogues
 
 
-def _read(file: Path, reading: Reading) -> Iterator[Dialogue]:
-    dialogue = None
+def _has_speech(dialogue: Dialogue) -> bool:
+    return not all(utterance.event for utterance in dialogue.utterances)
+
+
+def _read_file(file: Path, reading: Reading) -> Iterator[Dialogue]:
+    empty = True
     for dialogue in READERS[suffix(file)](file, reading):
+        empty = False
         yield dialogue
-    if dialogue is None:
+    if empty:
         raise InputError(f"{file}: the file holds no dialogues.")

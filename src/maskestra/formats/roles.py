@@ -9,9 +9,11 @@ from typing import Any
 
 from maskestra.dialogue import Dialogue, Label, label_key
 from maskestra.errors import InputError, foreign, listed
+from maskestra.files import path_of
 from maskestra.formats.tables.delimited import SEPARATORS, cells_in
 from maskestra.formats.tables.header import TITLE_ROWS, find_column
 from maskestra.formats.text import lines, suffix
+from maskestra.plain import plain_value
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +26,11 @@ def roles_in(given: Roles, encoding: str) -> tuple[tuple[str, Label], ...]:
     if given is None:
         return ()
     if isinstance(given, Mapping):
-        rows: Iterable[tuple[str, list[Any]]] = [("roles", [*pair]) for pair in given.items()]
+        rows: Iterable[tuple[str, list[Any]]] = [
+            ("roles", [*pair]) for pair in plain_value(given, "roles").items()
+        ]
     else:
-        rows = _rows(Path(given).expanduser(), encoding)
+        rows = _rows(path_of(given, "roles"), encoding)
     roles: dict[str, Label] = {}
     for where, row in rows:
         speaker, role, *_ = [*row, None]

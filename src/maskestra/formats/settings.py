@@ -7,7 +7,7 @@ from typing import Literal, Self, get_args
 from maskestra.dialogue import Label
 from maskestra.errors import InputError, listed
 
-Unit = Literal["sentence", "turn"]
+Unit = Literal["sentence", "turn", "none"]
 
 
 @dataclass(frozen=True)
@@ -30,20 +30,33 @@ class Columns:
 
     @classmethod
     def of(cls, names: Mapping[str, str | None]) -> Self:
-        if unknown := names.keys() - vars(cls()).keys():
-            raise InputError(f"columns: {listed(unknown)} is not one of {listed(vars(cls()))}.")
-        return cls(**names)
+        """The columns that a caller named. A DataFrame's may be named by numbers."""
+        if not isinstance(names, Mapping):
+            raise InputError(
+                f'columns: expected a dict such as {{"text": "said"}}, not {names!r:.60}.'
+            )
+        meanings = vars(cls())
+        unknown = names.keys() - meanings.keys()
+        if unknown:
+            raise InputError(f"columns: {listed(unknown)} is not one of {listed(meanings)}.")
+        given = {meaning: name for meaning, name in names.items() if name is not None}
+        for meaning, name in given.items():
+            if not isinstance(name, Label):
+                raise InputError(f"columns: {meaning} must name one column, not {name!r:.60}.")
+        return cls(**{meaning: str(name) for meaning, name in given.items()})
 
 
 @dataclass(frozen=True)
 class Reading:
+    """How the user's files are to be read."""
+
     columns: Columns = field(default_factory=Columns)
-    missing: tuple[str, ...] = ("n/a",)  # besides the empty cell
+    missing: tuple[str, ...] = ("n/a",)  # the cells that mean unlabelled, besides the empty one
     encoding: str = "utf-8"
     drop_event_only: bool = False
-    unit: Unit | None = None
+    unit: Unit | None = None  # None is "not given", and neither it nor "none" cuts anything
     roles: tuple[tuple[str, Label], ...] = ()  # each speaker's key and role
 
     def __post_init__(self) -> None:
-        if self.unit not in (None, *get_args(Unit)):
-            raise InputError(f"--unit is sentence or turn, not {self.unit}.")
+        if not isinstance(self.unit, str | None) or self.unit not in (None, *get_args(Unit)):
+            raise InputError(f"--unit is sentence, turn or none, not {self.unit}.")

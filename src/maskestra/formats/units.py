@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import Any
 
-from maskestra.dialogue import Dialogue, Link, Utterance, label_key
+from maskestra.dialogue import Dialogue, Utterance, label_key
 
 _ABBREVIATION = re.compile(
     r"(?:\b(?i:mr|mrs|ms|dr|prof|st|vs?|e\.g|i\.e|cf|art|sec|inc|ltd|jr|sr)|(?<![\w'’])[A-HJ-Z])\.$"
@@ -16,14 +16,13 @@ _END = re.compile(
 )
 # Chinese and Japanese with their punctuation: no space goes between two of these.
 _FULL_WIDTH = re.compile(r"[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+_TAKEN_FROM_FIRST = ("speaker", "role", "turn", "start", "event")  # when utterances are joined
 
 
-def _ends(text: str) -> Iterator[int]:
+def _sentence_ends(text: str) -> Iterator[int]:
     for match in _END.finditer(text):
-        before, after = (
-            text[max(match.start() - 6, 0) : match.start() + 1],
-            text[match.end() : match.end() + 1],
-        )
+        before = text[max(match.start() - 6, 0) : match.start() + 1]
+        after = text[match.end() : match.end() + 1]
         trails_off = before.endswith(("..", "…")) and after.islower()
         numbered = before.endswith("No.") and after.isdigit()
         if not (_ABBREVIATION.search(before) or trails_off or numbered):
@@ -31,78 +30,150 @@ def _ends(text: str) -> Iterator[int]:
 
 
 def ends_sentence(text: str) -> bool:
-    """A whole remark in brackets, such as [laughter], counts too."""
+    """Whether a sentence ends here. A whole remark in brackets, such as [laughter], counts too."""
     tail = text[-30:]
-    return len(tail) in _ends(tail) or (text[:1], text[-1:]) in (("[", "]"), ("(", ")"))
+    in_brackets = text[:1] + text[-1:] in ("[]", "()")
+    return in_brackets or len(tail) in _sentence_ends(tail)
 
 
 def sentences_of(utterance: dict[str, Any], most: int = 0) -> list[dict[str, Any]]:
-    """Runs of whole sentences, of at most so many characters. Each keeps the utterance's fields,
-    and takes its share of the time."""
-    text, cuts, last = utterance["text"] or "", [0], 0
-    for place in [*_ends(text), len(text)]:
-        if place - cuts[-1] > most and cuts[-1] < last < len(text):
-            cuts.append(last)
-        last = place
+    """Cut an utterance into sentences, or into runs of them of at `most` so many characters.
+
+    Each part keeps the utterance's fields, and takes its share of the time.
+    """
+    text = utterance["text"] or ""
+    cuts = [0]
+    previous_end = 0
+    for sentence_end in [*_sentence_ends(text), len(text)]:
+        if sentence_end - cuts[-1] > most and cuts[-1] < previous_end < len(text):
+            cuts.append(previous_end)
+        previous_end = sentence_end
+    if len(cuts) == 1:
+        return [utterance]
     start, end = utterance.get("start"), utterance.get("end")
     parts = []
-    for first, stop in pairwise([*cuts, len(text)]) if cuts[1:] else ():
-        parts.append(utterance | {"text": text[first:stop].strip()})
+    for first, stop in pairwise([*cuts, len(text)]):
+        part = utterance | {"text": text[first:stop].strip()}
         if isinstance(start, int | float) and isinstance(end, int | float):
-            times = (round(start + (end - start) * place / len(text), 3) for place in (first, stop))
-            parts[-1].update(zip(("start", "end"), times, strict=True))
-    return parts or [utterance]
+            part["start"] = round(start + (end - start) * first / len(text), 3)
+            part["end"] = round(start + (end - start) * stop / len(text), 3)
+        parts.append(part)
+    return parts
 
 
 def joined(parts: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """Where the parts differ in a field, it becomes the list of their values."""
+    """Join utterances into one. A field in which they differ becomes the list of their values."""
     whole = dict(parts[0])
     for key in dict.fromkeys(key for part in parts for key in part):
         values = [part[key] for part in parts if part.get(key) is not None]
         if key == "text":
-            gaps = [
-                "" if _FULL_WIDTH.match(a[-1:]) and _FULL_WIDTH.match(b) else " "
-                for a, b in pairwise(values)
-            ]
-            whole[key] = "".join(a + b for a, b in zip(values, [*gaps, ""], strict=False)).strip()
-        elif values and key in ("speaker", "role", "turn", "start", "end", "event"):
-            whole[key] = values[-1 if key == "end" else 0]
-        elif values:
-            items = (
-                item for value in values for item in (value if isinstance(value, list) else [value])
-            )
-            distinct = list({label_key(item): item for item in items}.values())
-            several = len(distinct) != 1 or isinstance(values[0], list)
-            whole[key] = distinct if several else values[0]
+            whole[key] = _joined_text(values)
+        elif not values:
+            continue
+        elif key in _TAKEN_FROM_FIRST:
+            whole[key] = values[0]
+        elif key == "end":
+            whole[key] = values[-1]
+        else:
+            whole[key] = _joined_labels(values)
     return whole
 
 
+def _joined_text(texts: list[str]) -> str:
+    pieces = texts[:1]
+    for before, after in pairwise(texts):
+        if not (_FULL_WIDTH.match(before[-1:]) and _FULL_WIDTH.match(after)):
+            pieces.append(" ")
+        pieces.append(after)
+    return "".join(pieces).strip()
+
+
+def _joined_labels(values: list[Any]) -> Any:
+    distinct = {}
+    for value in values:
+        for label in value if isinstance(value, list) else [value]:
+            distinct[label_key(label)] = label
+    if len(distinct) == 1 and not isinstance(values[0], list):
+        return values[0]
+    return list(distinct.values())
+
+
 def recut(dialogue: Dialogue, unit: str) -> Dialogue:
-    """A link moves to the first unit that is made of each end. Predictions no longer apply."""
-    old = [Utterance({k: x for k, x in u.items() if k != "predicted"}) for u in dialogue.utterances]
-    new: list[dict[str, Any]] = []
-    places: list[int] = []
-    if unit == "sentence":
-        for utterance in old:
-            places.append(len(new))
-            new += [utterance] if utterance.event else sentences_of(utterance)
-    else:
-        for _, run in groupby(old, _holder):
-            parts = list(run)
-            places += [len(new)] * len(parts)
-            new.append(joined(parts) if parts[1:] else parts[0])
-    if len(new) == len(old):
+    """The dialogue in sentences or in turns. With the unit "none", it stays as it is.
+
+    A link moves to the first unit that is made of each end. Predictions no longer apply.
+    """
+    if unit == "none":
         return dialogue
-    raw = {key: x for key, x in dialogue.items() if key != "predicted"} | {"utterances": new}
+    utterances = [Utterance(_without_predictions(u)) for u in dialogue.utterances]
+    units, places = _sentences(utterances) if unit == "sentence" else _turns(utterances)
+    if len(units) == len(utterances):
+        return dialogue
+    moved = Dialogue(_without_predictions(dialogue), utterances=units)
     if dialogue.links is not None:
-        moved = (Link(x, source=places[x.source], target=places[x.target]) for x in dialogue.links)
-        raw["links"] = list({repr(x): x for x in moved if x.source != x.target}.values())
-    result = Dialogue.parse(raw, dialogue.origin)
-    result.source = dialogue.source._replace(markers={})
+        moved.move_links(places)
+        _mark_annotated(moved, dialogue, places)
+    result = Dialogue.parse(moved, dialogue.origin)
+    result.source = dialogue.source._replace(markers=_moved_markers(dialogue, units, places))
     return result
 
 
-def _holder(utterance: Utterance) -> object:
+def _without_predictions(item: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in item.items() if key != "predicted"}
+
+
+def _sentences(utterances: list[Utterance]) -> tuple[list[dict[str, Any]], list[int]]:
+    """The sentences, and for each utterance the index of its first."""
+    sentences: list[dict[str, Any]] = []
+    places = []
+    for utterance in utterances:
+        places.append(len(sentences))
+        sentences += [utterance] if utterance.event else sentences_of(utterance)
+    return sentences, places
+
+
+def _turns(utterances: list[Utterance]) -> tuple[list[dict[str, Any]], list[int]]:
+    """The turns, and for each utterance the index of the turn that it is in."""
+    turns: list[dict[str, Any]] = []
+    places = []
+    for _, run in groupby(utterances, _turn_holder):
+        parts = list(run)
+        places += [len(turns)] * len(parts)
+        turns.append(joined(parts) if len(parts) > 1 else parts[0])
+    return turns, places
+
+
+def _turn_holder(utterance: Utterance) -> object:
     """Who holds the turn. Events and unknown speakers never share one."""
     names = [label_key(name or "") for name in (utterance.speaker, utterance.role)]
     return names if any(names) and not utterance.event else object()
+
+
+def _mark_annotated(new: Dialogue, old: Dialogue, places: list[int]) -> None:
+    """Say which of the new units have known links.
+
+    Nobody has said what an utterance's later sentences attach to. A turn is annotated if all of
+    its utterances were, or if one of them gives it a parent.
+    """
+    were_annotated = set(old.links_annotated)
+    with_gaps = {places[n] for n in range(1, len(places)) if n not in were_annotated}
+    annotated = {places[n] for n in were_annotated} - with_gaps
+    annotated |= {link.target for link in new.links or ()}
+    if annotated.issuperset(range(1, len(new.utterances))):
+        new.pop("links_annotated", None)
+    else:
+        new["links_annotated"] = sorted(annotated)
+
+
+def _moved_markers(
+    old: Dialogue, units: list[dict[str, Any]], places: list[int]
+) -> dict[tuple[int, str], str]:
+    """A cell that meant "unlabelled" stays with each unit that is made of its utterance."""
+    stops = [*places[1:], len(units)]
+    markers = {}
+    for (number, field), marker in old.source.markers.items():
+        first = places[number]
+        for place in range(first, max(stops[number], first + 1)):
+            if units[place].get(field) is None:
+                markers[place, field] = marker
+    return markers

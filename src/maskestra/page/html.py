@@ -44,15 +44,24 @@ def dialogue_tags(dialogue: Dialogue) -> list[Tag]:
 
 
 def parents_of(dialogue: Dialogue) -> dict[int, list[tuple[Link, str]]]:
-    """By child: each link, and whether it is gold, predicted, right, wrong or missed."""
-    given = dialogue.links, dialogue.predicted_links()
-    gold, made = ({(x.source, x.target): x for x in links or ()} for links in given)
+    """Each utterance's links, with whether each is gold, predicted, right, wrong or missed.
+
+    A predicted link is right or wrong only if its utterance is annotated.
+    """
+    predicted_links = dialogue.predicted_links()
+    gold = {(link.source, link.target): link for link in dialogue.links or ()}
+    predicted = {(link.source, link.target): link for link in predicted_links or ()}
+    annotated = set(dialogue.links_annotated)
     parents: dict[int, list[tuple[Link, str]]] = {}
-    for ends, link in sorted((gold | made).items()):
-        if None in given:
-            kind = "predicted" if made else "gold"
+    for ends, link in sorted((gold | predicted).items()):
+        if predicted_links is None:
+            kind = "gold"
+        elif link.target not in annotated:
+            kind = "predicted"
+        elif ends not in predicted:
+            kind = "missed"
         else:
-            kind = "missed" if ends not in made else "right" if ends in gold else "wrong"
+            kind = "right" if ends in gold else "wrong"
         parents.setdefault(link.target, []).append((link, kind))
     return parents
 
@@ -82,7 +91,7 @@ def write(dialogues: Iterable[Dialogue], file: BinaryIO) -> None:
 
 
 def _shown(dialogues: Iterable[Dialogue]) -> Iterator[dict[str, Any]]:
-    for dialogue in dialogues:
+    for dialogue in map(Dialogue.with_plain_values, dialogues):
         parents = parents_of(dialogue)
         fields = dict.fromkeys(f for utterance in dialogue.utterances for f in utterance.predicted)
         try:

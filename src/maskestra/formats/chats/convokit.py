@@ -7,7 +7,7 @@ from typing import Any
 from maskestra.dialogue import Dialogue, Label
 from maskestra.errors import InputError
 from maskestra.formats.settings import Reading
-from maskestra.formats.tables.rows import grouped
+from maskestra.formats.tables.grouping import grouped
 from maskestra.formats.text import plain
 from maskestra.formats.values import value_in
 

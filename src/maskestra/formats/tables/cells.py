@@ -1,73 +1,150 @@
 """How a sheet holds what is more than text. Writing and reading are kept side by side."""
 
+import ast
 import json
+import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from maskestra.dialogue import Label, Link
-from maskestra.errors import InputError
 
+# The names of columns, and their parts.
 ORDER = "turn_order"  # orders the rows where the user's own turn column cannot
+OF_DIALOGUE = "dialogue."
+PREDICTED = "predicted_"
+SEVERAL = "[]"
 PARENTS = "parents"
-OF_DIALOGUE, PREDICTED, PROBABILITY, SEVERAL = "dialogue.", "predicted_", "_probability", "[]"
+EACH_LABEL = ": "  # between a prediction's column and a label, for that label's probability
+TAG_DETAILS = ("probability", "seen", "missing", "blank")  # each has a column beside the value's
 
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]|'*[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+_DECIMAL_COMMA = re.compile(r"[01],\d+(?:[eE]-\d+)?")
+_WORDS = re.compile(r"[^\W\d]+(?:[ -][^\W\d]+)*")
+_NO_TEXT_TO_PANDAS = {"na", "nan", "none", "null", "true", "false", "inf", "infinity"}
 
 
 def guarded(text: str) -> str:
-    """With an apostrophe in front of what a spreadsheet would run as a formula."""
+    """The text with an apostrophe in front, if a spreadsheet would run it as a formula."""
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def unguarded(text: str) -> str:
+    """The text without the apostrophe that `guarded` put in front of it."""
     return text[1:] if text[:1] == "'" and guarded(text[1:]) == text else text
 
 
+def quoted(text: str) -> str:
+    """The text in double quotes, unless it is words that Excel and pandas leave as they are."""
+    if _WORDS.fullmatch(text) and text.casefold() not in _NO_TEXT_TO_PANDAS:
+        return text
+    return json.dumps(text, ensure_ascii=False)
+
+
+def unquoted(cell: Any) -> str:
+    """The text that `quoted` was given."""
+    text = str(cell)
+    if text.startswith('"'):
+        with suppress(ValueError):
+            return str(json.loads(text))
+    return text
+
+
 def joined(labels: Sequence[Any]) -> str:
-    simple = all(isinstance(x, str) and x == x.strip() and x and not {*x} & {*";["} for x in labels)
-    return "; ".join(labels) if labels and simple else json.dumps(labels, ensure_ascii=False)
+    """Several labels in one cell: `a; b` if that reads back the same, or else a JSON list."""
+    if labels and all(map(_is_simple, labels)):
+        return "; ".join(labels)
+    return json.dumps(labels, ensure_ascii=False)
+
+
+def _is_simple(label: Any) -> bool:
+    if not isinstance(label, str) or not label:
+        return False
+    return label == label.strip() and ";" not in label and "[" not in label
 
 
 def split(cell: Any) -> list[Any]:
+    """The labels in a cell: `a; b`, a JSON list, or a list as pandas saves one."""
+    if isinstance(cell, list):
+        return cell
     if not isinstance(cell, str):
-        return cell if isinstance(cell, list) else [cell]
-    with suppress(ValueError, RecursionError):
-        if cell.startswith("[") and isinstance(labels := json.loads(cell), list):
-            return labels
+        return [cell]
+    if cell.startswith("["):
+        with suppress(ValueError, RecursionError):
+            return list(json.loads(cell))
+    if cell.startswith("['"):
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return [str(label) for label in ast.literal_eval(cell)]
     return [label.strip() for label in cell.split(";") if label.strip()]
 
 
 def as_tag(references: list[Any]) -> dict[str, list[Any]]:
     """Predicted references, in the shape of a tag with several labels."""
     cited = [entry for entry in references if isinstance(entry, dict)]
-    ids, chances = ([entry.get(key) for entry in cited] for key in ("id", "probability"))
-    return {"value": ids, "probability": chances}
+    return {
+        "value": [entry.get("id") for entry in cited],
+        "probability": [entry.get("probability") for entry in cited],
+    }
+
+
+def as_references(tag: dict[str, Any]) -> list[dict[str, Any]]:
+    """The predicted references that `as_tag` was given."""
+    ids = split(tag["value"])
+    probabilities = split(tag.get("probability", [None] * len(ids)))
+    pairs = zip(ids, probabilities, strict=False)
+    return [{"id": id, "probability": probability} for id, probability in pairs]
 
 
 def parent(link: Link, turns: Sequence[Any]) -> str:
-    """The parent's turn number, and then the relation."""
-    return f"{turns[link.source]} {'' if link.relation is None else link.relation}".strip()
+    """A link as its parent's turn number, and then its relation."""
+    relation = "" if link.relation is None else link.relation
+    return f"{turns[link.source]} {relation}".strip()
 
 
-def link_of(cell: Any, target: int, places: Mapping[float, int], where: str) -> Link:
-    turn, _, relation = str(cell).partition(" ")
-    with suppress(ValueError, KeyError):
-        return Link(
-            source=places[float(turn)],
-            target=target,
-            **({"relation": relation} if relation else {}),
-        )
-    raise InputError(f'{where}: the parent "{turn:.40}" is no turn number of this dialogue.')
+def turn_and_relation(parent: Any) -> tuple[float | None, str]:
+    """The two parts of what `parent` wrote. The turn is None if it is not a number."""
+    turn, _, relation = str(parent).partition(" ")
+    return number(turn), relation
 
 
 def number(cell: Label | None) -> float | None:
-    """Also with a decimal comma, as a spreadsheet may save it."""
-    with suppress(ValueError, OverflowError):
-        value = float(
-            str(cell).replace(",", ".") if re.fullmatch(r"[01],\d+", str(cell)) else str(cell)
-        )
-        return value if abs(value) < float("inf") else None
-    return None
+    """The finite number in a cell, or None. A spreadsheet may save it with a decimal comma."""
+    if cell is None:
+        return None
+    try:
+        text = str(cell)
+        if "," in text and _DECIMAL_COMMA.fullmatch(text):
+            text = text.replace(",", ".")
+        value = float(text)
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
+def text_of(cell: Any) -> str:
+    """A cell as text. A data frame holds the whole numbers of a column with a gap as floats."""
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    return "" if cell is None else str(cell).strip()
+
+
+def cell_of(value: Any, encoding: str) -> Any:
+    """A value of a Parquet file or a DataFrame, as JSON could hold it."""
+    if value is None or isinstance(value, Label):
+        return value if value == value else None  # NaN is not equal to itself
+    if isinstance(value, dict):
+        return {str(key): cell_of(item, encoding) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [cell_of(item, encoding) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted((cell_of(item, encoding) for item in value), key=str)
+    if isinstance(value, bytes):
+        return value.decode(encoding, "backslashreplace")
+    return str(value)
+
+
+def is_empty_row(row: Sequence[Any]) -> bool:
+    """Whether no cell of the row holds anything."""
+    return all(cell is None or cell == "" for cell in row)

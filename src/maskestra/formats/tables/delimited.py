@@ -1,8 +1,7 @@
-"""CSV and TSV."""
+"""Read CSV and TSV files."""
 
 import csv
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -16,52 +15,78 @@ from maskestra.formats.tables.rows import Row, gather, header_of
 from maskestra.formats.text import lines, plain
 
 SEPARATORS = ",;\t|"
+LONGEST_HEADER = 2**20  # characters, as far as the search for it is concerned
+MOST_SEPARATORS = 2**22  # in a line. Splitting a line with more would fill memory
+
 csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.CHARACTERS))
 
 
 def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
-    splits = []
-    for number, line in enumerate(islice(lines(path, reading.encoding), TITLE_ROWS)):
-        for separator in SEPARATORS if line.strip() else ():
-            with suppress(csv.Error):  # then this is not the separator
-                cells = next(
-                    csv.reader([line[: 2**20]], delimiter=separator, skipinitialspace=True), []
-                )
-                splits.append((f"{path}, line {number + 1}", cells, number, separator))
-    if not splits:
+    """The dialogues of a table. Its separator is the one that makes a header of some line."""
+    start = _find_start(path, reading)
+    if start is None:
         return
-    _, _, skipped, separator = splits[find_header([s[:2] for s in splits], reading.columns)]
+    skipped, separator = start
 
-    def parsed() -> Iterator[Row]:
+    def all_rows() -> Iterator[Row]:
         text = islice(lines(path, reading.encoding), skipped, None)
         return cells_in(text, separator, path, skipped)
 
-    where, names = next(parsed())
+    where, names = next(all_rows())
     header = header_of(names, reading, where)
-    yield from gather(
-        header,
+
+    def body() -> Iterator[Row]:
         # Tables that were pasted together repeat the header.
-        lambda: _fitted((row for row in parsed() if row[1] != names), header),
-        plain(path).stem,
-        reading,
-    )
+        return _fitted((row for row in all_rows() if row[1] != names), header)
+
+    yield from gather(header, body, plain(path).stem, reading)
+
+
+def unread_part(path: Path, reading: Reading) -> str | None:
+    """What the file holds that `read` passes over, in words."""
+    skipped, _ = _find_start(path, reading) or (0, "")
+    above_header = "".join(islice(lines(path, reading.encoding), skipped))
+    if above_header.strip(f'{SEPARATORS}" \r\n'):
+        return "the lines above its header"
+    return None
+
+
+def _find_start(path: Path, reading: Reading) -> tuple[int, str] | None:
+    """The number of lines above the header, and the separator. None if the file is blank."""
+    starts = []
+    headers = []
+    for number, line in enumerate(islice(lines(path, reading.encoding), TITLE_ROWS)):
+        if not line.strip():
+            continue
+        for separator in SEPARATORS:
+            reader = csv.reader([line[:LONGEST_HEADER]], delimiter=separator, skipinitialspace=True)
+            try:
+                headers.append((f"{path}, line {number + 1}", next(reader, [])))
+            except csv.Error:  # then this is not the separator
+                continue
+            starts.append((number, separator))
+    return starts[find_header(headers, reading.columns)] if starts else None
 
 
 def cells_in(text: Iterable[str], separator: str, path: Path, skipped: int = 0) -> Iterator[Row]:
-    """The rows that are not empty."""
+    """The rows that are not empty. `skipped` is how many lines of the file precede `text`."""
+    name = str(path)
+    number = skipped + 1  # of the line on which the next row starts
 
-    def checked() -> Iterator[str]:
+    def checked_lines() -> Iterator[str]:
         for line in text:
-            if len(line) > 2**22 and line.count(separator) > 2**22:
+            if len(line) > MOST_SEPARATORS and line.count(separator) > MOST_SEPARATORS:
                 raise InputError(f"{path}, line {number}: the limit is {limits.COLUMNS:,} columns.")
             yield line
 
-    reader = csv.reader(checked(), delimiter=separator, strict=True, skipinitialspace=True)
-    number, name = skipped + 1, str(path)
+    reader = csv.reader(checked_lines(), delimiter=separator, strict=True, skipinitialspace=True)
     try:
         for cells in reader:
-            if (whole := "".join(cells)) and not whole.isspace():
-                yield f"{name}, line {number}", [*map(unguarded, cells)] if "'" in whole else cells
+            content = "".join(cells)
+            if "'" in content:
+                cells = [unguarded(cell) if cell[:1] == "'" else cell for cell in cells]
+            if content and not content.isspace():
+                yield f"{name}, line {number}", cells
             number = skipped + reader.line_num + 1
     except csv.Error as error:
         reason = str(error)
@@ -79,18 +104,24 @@ def _fitted(rows: Iterable[Row], header: Header) -> Iterator[Row]:
     Some programs leave out empty cells at the end, and some end every row with a separator. One
     row that is wider than the rest has a separator in its text, even if its last cell is empty.
     """
-    width, text, first = len(header.names), header.places["text"], None
+    width = len(header.names)
+    first_row = None
     for where, cells in rows:
-        first = first or (where, cells)
-        if len(cells) < len(first[1]) > width:
-            where, cells = first
-        elif len(cells) == width:
-            yield where, cells
-            continue
-        elif text < len(cells) <= max(width, len(first[1])) and not "".join(cells[width:]).strip():
-            yield where, cells + [""] * (width - len(cells))
-            continue
-        raise InputError(
-            f"{where}: the row has {len(cells)} cells and the header {width}. "
-            "A cell that holds a separator or a line break must be in double quotes."
-        )
+        first_row = first_row or (where, cells)
+        first_width = len(first_row[1])
+        if first_width > width and first_width > len(cells):
+            raise _wrong_width(*first_row, width)
+        if len(cells) != width:
+            reaches_text = len(cells) > header.places["text"]
+            too_wide = len(cells) > max(width, first_width) or "".join(cells[width:]).strip()
+            if too_wide or not reaches_text:
+                raise _wrong_width(where, cells, width)
+            cells = cells + [""] * (width - len(cells))
+        yield where, cells
+
+
+def _wrong_width(where: str, cells: list[str], width: int) -> InputError:
+    return InputError(
+        f"{where}: the row has {len(cells)} cells and the header {width}. "
+        "A cell that holds a separator or a line break must be in double quotes."
+    )

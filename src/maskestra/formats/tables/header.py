@@ -8,16 +8,10 @@ from dataclasses import asdict, dataclass
 from maskestra import limits
 from maskestra.errors import InputError, listed
 from maskestra.formats.settings import Columns
-from maskestra.formats.tables.cells import (
-    OF_DIALOGUE,
-    ORDER,
-    PARENTS,
-    PREDICTED,
-    PROBABILITY,
-    SEVERAL,
-)
+from maskestra.formats.tables.cells import OF_DIALOGUE, ORDER, PARENTS, SEVERAL
+from maskestra.formats.tables.predictions import LINK_COLUMNS, SINGLE_CELLS, TagColumns, find_tags
 
-# In order of preference, and as `_plain` leaves them.
+# For each meaning, the names of its column: in order of preference, and as `_name_key` has them.
 USUAL_NAMES = {
     "text": "text utterance utterancetext message content sentence transcript body",
     "dialogue": "dialogueid dialogid conversationid convid callid meetingid sessionid chatid "
@@ -30,45 +24,69 @@ USUAL_NAMES = {
     "summary": "summary",
 }
 TITLE_ROWS = 20  # the header is looked for this far down
-_STAY_FIELDS = ("turn", "label", "summary")
-_OF_NO_ROW = ("utterances", "links", "predicted")
-_RESERVED = {"text", "speaker", "role", "predicted"}
+GOLD_LINKS = PARENTS + SEVERAL
+
+_ALSO_FIELDS = ("turn", "label", "summary")  # meanings that are fields of the utterance, too
+_RESERVED_IN_UTTERANCE = {"text", "speaker", "role", "predicted"}
+_RESERVED_IN_DIALOGUE = {"utterances", "links", "links_annotated", "predicted"}
 
 
 @dataclass(frozen=True)
-class Mark:
-    """What a column's name says of its cells."""
+class GoldColumn:
+    """A column of the user's own values."""
 
+    name: str
+    place: int
     field: str
-    several: bool
+    several: bool  # whether each cell is a list
     of_dialogue: bool
-    predicted: bool
-    links: bool
-    probability: str | None  # the column that holds a prediction's
+
+    @property
+    def key(self) -> str:
+        """What the column is known by when a sheet is written."""
+        return OF_DIALOGUE + self.field if self.of_dialogue else self.field
 
 
 @dataclass(frozen=True)
 class Header:
+    """What each of a table's columns holds."""
+
     names: list[str]
     places: dict[str, int]  # the columns with a meaning of their own, by that meaning
-    fields: dict[str, int]  # the other columns, by the field that each becomes
-    marked: dict[str, Mark]  # those of the fields that are more than text
-    columns: dict[str, str]  # the name of each column that is the user's own, by its key
+    gold: list[GoldColumn]
+    parents: int | None  # the place of the gold links
+    predictions: dict[str, int]  # the places of all the columns of predictions, by name
+    tags: list[TagColumns]
+
+    def own_columns(self) -> dict[str, str]:
+        """The names of the user's own columns, in their order, by the key of what each holds."""
+        keys = {place: meaning for meaning, place in self.places.items() if meaning != "order"}
+        if "dialogue" in self.places:
+            keys[self.places["dialogue"]] = "id"
+        names = {place: self.names[place] for place in keys}
+        for column in self.gold:
+            keys[column.place] = column.key
+            names[column.place] = column.name
+        return {keys[place]: names[place] for place in sorted(keys)}
 
 
-def _plain(name: str) -> str:
+def _name_key(name: str) -> str:
     return re.sub(r"[\s_.-]", "", name).casefold()
 
 
 def find_column(cells: list[str], meaning: str, given: str | None) -> int | None:
+    """The place of the column that is named as `given`, or else as usual for its meaning."""
     if given in cells:
         return cells.index(given)
-    plain = [_plain(cell) for cell in cells]
-    wanted = USUAL_NAMES[meaning].split() if given is None else [_plain(given)]
-    return next((plain.index(name) for name in wanted if name in plain), None)
+    keys = [_name_key(cell) for cell in cells]
+    wanted = USUAL_NAMES[meaning].split() if given is None else [_name_key(given)]
+    if meaning == "label":
+        wanted.append("label" + SEVERAL)
+    return next((keys.index(name) for name in wanted if name in keys), None)
 
 
 def no_column(meaning: str, given: str | None, cells: list[str], where: str) -> InputError:
+    """The error for a column that is needed, and is not among the header's cells."""
     wanted = f"{meaning} column" if given is None else f'column "{given}"'
     return InputError(
         f"{where}: no {wanted} among {listed(filter(None, cells))}. "
@@ -79,65 +97,93 @@ def no_column(meaning: str, given: str | None, cells: list[str], where: str) -> 
 def find_header(rows: Sequence[tuple[str, list[str]]], columns: Columns) -> int:
     """Which of a table's first rows is its header."""
 
-    def known(number: int) -> int:
+    def known_names(number: int) -> int:
         """A title such as "Transcript" can look like a text column, but like nothing else."""
         cells = rows[number][1]
         found = {find_column(cells, name, getattr(columns, name, None)) for name in USUAL_NAMES}
         return min(len(found - {None}), 2)
 
-    found = (find_column(cells, "text", columns.text) for _, cells in rows)
-    if not (headers := [number for number, place in enumerate(found) if place is not None]):
-        where, cells = max(rows, key=lambda row: min(sum(bool(x.strip()) for x in row[1]), 2))
+    def filled_cells(row: tuple[str, list[str]]) -> int:
+        return min(sum(1 for cell in row[1] if cell.strip()), 2)
+
+    candidates = [
+        number
+        for number, (_, cells) in enumerate(rows)
+        if find_column(cells, "text", columns.text) is not None
+    ]
+    if not candidates:
+        where, cells = max(rows, key=filled_cells)
         raise no_column("text", columns.text, cells, where)
-    return max(headers, key=known)
+    return max(candidates, key=known_names)
 
 
 def parse_header(cells: list[str], columns: Columns, where: str) -> Header:
+    """Work out from the columns' names what each of them holds."""
     names = [cell.strip() for cell in cells]
     if len(names) > limits.COLUMNS:
         raise InputError(f"{where}: {len(names):,} columns, but the limit is {limits.COLUMNS:,}.")
-    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+    repeated = [name for name, count in Counter(names).items() if name and count > 1]
+    if repeated:
         raise InputError(f"{where}: two columns are called {listed(repeated)}. Rename one.")
+    places = _find_meanings(names, columns, where)
+    fields = _name_fields(names, places)
+
+    tags = find_tags(fields)
+    predicted = {*LINK_COLUMNS, *SINGLE_CELLS}.union(*(tag.columns for tag in tags))
+    predictions = {name: place for name, place in fields.items() if name in predicted}
+    parents = fields.pop(GOLD_LINKS, None)
+    list_fields = {tag.field for tag in tags if tag.several}
+    gold = [
+        _gold_column(field, names[place], place, list_fields)
+        for field, place in fields.items()
+        if field not in predicted
+    ]
+    return Header(names, places, gold, parents, predictions, tags)
+
+
+def _find_meanings(names: list[str], columns: Columns, where: str) -> dict[str, int]:
+    """The columns that the user named come first, and the others are found by their names."""
     places: dict[str, int] = {}
-    given = {meaning: name for meaning, name in asdict(columns).items() if name is not None}
-    for meaning, name in given.items():
-        if (place := find_column(names, meaning, name)) is None:
-            raise no_column(meaning, name, names, where)
-        places[meaning] = place
-    for meaning in USUAL_NAMES:
-        free = ["" if place in places.values() else name for place, name in enumerate(names)]
-        if meaning not in given and (place := find_column(free, meaning, None)) is not None:
+    for meaning, name in asdict(columns).items():
+        if name is not None:
+            place = find_column(names, meaning, name)
+            if place is None:
+                raise no_column(meaning, name, names, where)
             places[meaning] = place
+    for meaning in USUAL_NAMES:
+        if meaning not in places:
+            free = ["" if place in places.values() else name for place, name in enumerate(names)]
+            place = find_column(free, meaning, None)
+            if place is not None:
+                places[meaning] = place
     if "text" not in places:
         raise no_column("text", None, names, where)
+    return places
 
-    taken = {place for meaning, place in places.items() if meaning not in _STAY_FIELDS}
-    renamed = {places[meaning]: meaning for meaning in _STAY_FIELDS if meaning in places}
+
+def _name_fields(names: list[str], places: dict[str, int]) -> dict[str, int]:
+    """The places of the remaining columns, by names that clash with nothing."""
+    meanings = {place: meaning for meaning, place in places.items()}
     fields: dict[str, int] = {}
     for place, name in enumerate(names):
-        if place not in taken:
-            field = renamed.get(place) or name or f"column_{place + 1}"
-            while field in _RESERVED or field in fields:
-                field += "_"
-            fields[field] = place
-    marked = {field: mark for field in fields if (mark := _mark(field, fields))}
-    keys = {place: meaning for meaning, place in places.items() if meaning != "order"}
-    keys = {place: "id" if key == "dialogue" else key for place, key in keys.items()}
-    keys |= {place: field for field, place in fields.items()}
-    ours = {name for field, mark in marked.items() for name in (field, mark.probability)}
-    own = {key: names[place] or key for place, key in sorted(keys.items()) if key not in ours}
-    return Header(names, places, fields, marked, own)
+        meaning = meanings.get(place)
+        if meaning is not None and meaning not in _ALSO_FIELDS:
+            continue
+        field = meaning or name or f"column_{place + 1}"
+        if meaning == "label" and name.endswith(SEVERAL):
+            field += SEVERAL
+        while field in _RESERVED_IN_UTTERANCE or field in fields:
+            field += "_"
+        fields[field] = place
+    return fields
 
 
-def _mark(column: str, fields: dict[str, int]) -> Mark | None:
-    name = column.removesuffix(SEVERAL)
-    own = name.removeprefix(OF_DIALOGUE)
-    field = own.removeprefix(PREDICTED)
-    several, of_dialogue = name != column, own != name
-    if (field != own and name.endswith(PROBABILITY)) or (of_dialogue and own in _OF_NO_ROW):
-        return None
-    links = several and field == PARENTS
-    chances = min(fields.keys() & {name + PROBABILITY, name + PROBABILITY + SEVERAL}, default=None)
-    if field != own and (chances or links or (of_dialogue and field == "summary")):
-        return Mark(field, several, of_dialogue, True, links, chances)
-    return Mark(own, several, of_dialogue, False, links, None) if several or of_dialogue else None
+def _gold_column(column: str, spelling: str, place: int, list_fields: set[str]) -> GoldColumn:
+    """A column holds lists if its name says so, or if the predictions beside it are lists."""
+    key = column.removesuffix(SEVERAL)
+    field = key.removeprefix(OF_DIALOGUE)
+    of_dialogue = field != key
+    if field in (_RESERVED_IN_DIALOGUE if of_dialogue else _RESERVED_IN_UTTERANCE):
+        return GoldColumn(spelling or column, place, column, several=False, of_dialogue=False)
+    several = key != column or field in list_fields
+    return GoldColumn(spelling or column, place, field, several, of_dialogue)

@@ -1,17 +1,18 @@
-"""Parquet tables."""
+"""Read Parquet tables."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from maskestra.dialogue import Dialogue, Label
+from maskestra.dialogue import Dialogue
 from maskestra.errors import foreign
 from maskestra.formats.settings import Reading
+from maskestra.formats.tables import cells
 from maskestra.formats.tables.rows import Row, gather, header_of
 from maskestra.formats.text import check_unpacked, plain, seekable
 
 
 def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
+    """The dialogues of a Parquet file, which is read a batch of rows at a time."""
     from pyarrow.parquet import ParquetFile
 
     problem = f"{path}: not a whole Parquet file"
@@ -22,26 +23,19 @@ def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
         names = table.schema_arrow.names
 
     def rows() -> Iterator[Row]:
-        number = size = 0
+        number = 0
+        unpacked = 0
         with foreign(problem):
             for batch in table.iter_batches(256):
-                check_unpacked(path, size := size + batch.nbytes)  # one value may stand for many
-                for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                unpacked += batch.nbytes  # one stored value may stand for many
+                check_unpacked(path, unpacked)
+                columns = [column.to_pylist() for column in batch.columns]
+                for values in zip(*columns, strict=True):
                     number += 1
-                    cells = [_plain(value, reading.encoding) for value in row]
-                    if any(cell not in (None, "") for cell in cells):
-                        yield f"{path}, row {number}", cells
+                    row = [cells.cell_of(value, reading.encoding) for value in values]
+                    if not cells.is_empty_row(row):
+                        yield f"{path}, row {number}", row
 
     with table:
-        yield from gather(header_of(names, reading, str(path)), rows, plain(path).stem, reading)
-
-
-def _plain(value: Any, encoding: str) -> Any:
-    """As JSON could hold it."""
-    if value is None or isinstance(value, Label):
-        return value if value == value else None
-    if isinstance(value, dict):
-        return {str(key): _plain(item, encoding) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item, encoding) for item in value]
-    return value.decode(encoding, "backslashreplace") if isinstance(value, bytes) else str(value)
+        header = header_of(names, reading, str(path))
+        yield from gather(header, rows, plain(path).stem, reading)
