@@ -9,6 +9,7 @@ import torch
 import transformers
 from checkpoints import SETTINGS, make_checkpoint
 from planted import batch_of, hearings, network_for
+from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 
 from maskestra import InputError
@@ -157,6 +158,14 @@ def test_a_pegasus_model_saved_without_a_scale_keeps_the_states_it_was_trained_o
     del scaled.encoder.fitted["embedding_scale"]
     save_model(scaled, tmp_path / "model")
     assert_close(token_states(load_model(tmp_path / "model")), token_states(unscaled))
+
+
+def test_sinusoidal_positions_need_not_be_stored(checkpoint, copy_of):
+    path = copy_of("pegasus") / "model.safetensors"
+    weights = {name: x.clone() for name, x in load_file(path).items() if "positions" not in name}
+    save_file(weights, path, {"format": "pt"})
+    whole = network_on(checkpoint("pegasus"))
+    assert_close(token_states(network_on(path.parent)), token_states(whole))
 
 
 def test_opening_leaves_the_logging_of_transformers_as_it_was(checkpoint):

@@ -24,10 +24,16 @@ def load_pretrained(checkpoint: str, settings: dict[str, Any]) -> Any:
             trust_remote_code=False,
             use_kernels=False,  # with kernels, it would fetch code for a GPU
         )
-        missing = sorted(key for key in report["missing_keys"] if "pooler" not in key)
+        missing = sorted(key for key in report["missing_keys"] if _is_needed(model, key))
         if missing:
             raise ValueError(f"it lacks the weights {listed(missing, 3)}.")
         return model
+
+
+def _is_needed(model: Any, weight: str) -> bool:
+    """Nothing reads the pooler, and transformers computes sinusoidal positions afresh."""
+    module = model.get_submodule(weight.rpartition(".")[0])
+    return "pooler" not in weight and "Sinusoidal" not in type(module).__name__
 
 
 def make_untrained(checkpoint: str, settings: dict[str, Any], tied: bool) -> Any:
