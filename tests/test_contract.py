@@ -53,7 +53,8 @@ def test_it_overfits_a_tiny_set_with_a_gradient_for_every_parameter(network):
     first = mean_loss(network, batch).item()
     for _ in range(150):
         optimizer.zero_grad()
-        (loss := mean_loss(network, batch)).backward()
+        loss = mean_loss(network, batch)
+        loss.backward()
         reached |= {n for n, p in network.named_parameters() if p.grad is not None and p.grad.any()}
         optimizer.step()
         if loss < first / 8:
@@ -83,9 +84,7 @@ def test_it_ignores_padding_and_batch_companions(network):
 @torch.no_grad()
 def test_it_is_the_same_after_save_and_load(network, tmp_path):
     for weight in network.parameters():
-        weight += (
-            torch.randn_like(weight) * 0.05
-        )  # so that no initial value can pass for a saved one
+        weight += torch.randn_like(weight) * 0.05  # so that no initial value passes for a saved one
     save_model(network, tmp_path / "model")
     loaded = load_model(tmp_path / "model")
     losses = (mean_loss(n, n.recipe.collate(masked_of(n, DIALOGUES))) for n in (network, loaded))
