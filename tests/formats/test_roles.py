@@ -1,4 +1,3 @@
-
 import pytest
 
 from maskestra import InputError

@@ -1,6 +1,6 @@
 import maskestra
 from maskestra import Dialogue, cli
-from maskestra.page.html import parents_of
+from maskestra.page.comparison import parents_of
 
 PARTLY_ANNOTATED = {
     "utterances": [{"text": "x"}] * 5,

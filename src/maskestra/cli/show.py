@@ -1,3 +1,5 @@
+"""`maskestra show`: print dialogues with their predictions."""
+
 from argparse import ArgumentParser
 from itertools import islice
 
@@ -7,10 +9,11 @@ from maskestra import terminal
 from maskestra.cli import streams
 from maskestra.dialogue import Dialogue, Link
 from maskestra.errors import printable
-from maskestra.page.html import Tag, dialogue_tags, parents_of, tag_of
+from maskestra.page.comparison import Tag, dialogue_tags, parents_of, predicted_fields, tag_of
 
 
 def run(parser: ArgumentParser, args: list[str]) -> None:
+    """Print the first dialogues, each as a table of its utterances."""
     streams.add_input(parser)
     parser.add_argument("--first", type=int, default=1, metavar="N", help="dialogues (default: 1)")
     options = parser.parse_intermixed_args(args)
@@ -18,36 +21,50 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
     for dialogue in islice(streams.dialogues_in(options), max(options.first, 0)):
         out.print(_table(dialogue), "")
         for tag in dialogue_tags(dialogue):
-            out.print(printable(f"{tag.field}: {_tag(tag)}"))
+            out.print(printable(f"{tag.field}: {_describe_tag(tag)}"))
         if "summary" in dialogue.predicted:
+            out.print(printable(f"summary: {dialogue.predicted['summary']}"))
             gold = dialogue.value("summary")
-            summary = f"summary: {dialogue.predicted['summary']}" + f"\n(gold: {gold})" * bool(gold)
-            out.print(printable(summary))
+            if gold:
+                out.print(printable(f"(gold: {gold})"))
 
 
 def _table(dialogue: Dialogue) -> Table:
-    fields = list(dict.fromkeys(f for u in dialogue.utterances for f in u.predicted))
+    fields = predicted_fields(dialogue)
     parents = parents_of(dialogue) if "links" in dialogue.predicted else {}
-    rows = (
-        [f"{number} " * bool(parents) + f"{u.role or u.speaker or ''}", u.text]
-        + [_tag(tag_of(field, u.predicted.get(field), u.get(field))) for field in fields]
-        + ["\n".join(_parent(*parent) for parent in parents.get(number, ()))] * bool(parents)
-        for number, u in enumerate(dialogue.utterances)
-    )
-    return terminal.table(
-        [str(dialogue.id or ""), "text", *fields, *["parent"] * bool(parents)], rows
-    )
+    columns = [str(dialogue.id or ""), "text", *fields]
+    if parents:
+        columns.append("parent")
+    rows = []
+    for number, utterance in enumerate(dialogue.utterances):
+        who = utterance.role or utterance.speaker or ""
+        row = [f"{number} {who}" if parents else str(who), utterance.text]
+        for field in fields:
+            tag = tag_of(field, utterance.predicted.get(field), utterance.get(field))
+            row.append(_describe_tag(tag))
+        if parents:
+            row.append("\n".join(_describe_link(*parent) for parent in parents.get(number, ())))
+        rows.append(row)
+    return terminal.table(columns, rows)
 
 
-def _tag(tag: Tag) -> str:
+def _describe_tag(tag: Tag) -> str:
     """The predicted labels with their probabilities, and the gold ones where they differ."""
     if not tag.predicted:
         return ""
-    shown = ", ".join(f"{x}" if p is None else f"{x} {p:.2f}" for x, p in tag.labels) or "none"
+    labels = [
+        str(label) if probability is None else f"{label} {probability:.2f}"
+        for label, probability in tag.labels
+    ]
+    description = ", ".join(labels) or "none"
     if tag.gold is not None:
-        shown += f" (gold: {', '.join(map(str, tag.gold)) or 'none'})"
-    return shown
+        gold = ", ".join(map(str, tag.gold)) or "none"
+        description += f" (gold: {gold})"
+    return description
 
 
-def _parent(link: Link, kind: str) -> str:
-    return f"{link.source} {link.relation or ''}" + f" ({kind})" * (kind in ("wrong", "missed"))
+def _describe_link(link: Link, verdict: str) -> str:
+    description = f"{link.source} {link.relation or ''}"
+    if verdict in ("wrong", "missed"):
+        description += f" ({verdict})"
+    return description

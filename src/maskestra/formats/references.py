@@ -11,12 +11,15 @@ from maskestra.formats.values import records
 
 
 class Reference(msgspec.Struct, frozen=True):
+    """A text that dialogues may cite, such as an article of a law."""
+
     id: str | int
     text: str
     names: tuple[str, ...] | None = None  # the ways it is spoken
 
 
 def read_references(path: Path, encoding: str = "utf-8") -> list[Reference]:
+    """The references of a file, each once."""
     references: dict[str, Reference] = {}
     for record, where in records(path, encoding):
         try:
@@ -25,7 +28,8 @@ def read_references(path: Path, encoding: str = "utf-8") -> list[Reference]:
             raise InputError(
                 f'{where}: {error}. A reference has an "id", a "text" and optionally "names".'
             ) from None
-        if references.setdefault(label_key(reference.id), reference) != reference:
+        earlier = references.setdefault(label_key(reference.id), reference)
+        if earlier != reference:
             raise InputError(f"{where}: an earlier reference also has the id {reference.id}.")
     if not references:
         raise InputError(f"{path}: the file holds no references.")
@@ -33,4 +37,5 @@ def read_references(path: Path, encoding: str = "utf-8") -> list[Reference]:
 
 
 def write_references(references: Iterable[Reference], path: Path) -> None:
+    """Write one reference a line."""
     path.write_bytes(msgspec.json.Encoder().encode_lines(references))

@@ -5,13 +5,13 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from maskestra.dialogue import Dialogue, Label, label_key
 from maskestra.errors import InputError, foreign, listed
 from maskestra.files import path_of
 from maskestra.formats.tables.delimited import SEPARATORS, cells_in
 from maskestra.formats.tables.header import TITLE_ROWS, find_column
+from maskestra.formats.tables.rows import Row
 from maskestra.formats.text import lines, suffix
 from maskestra.plain import plain_value
 
@@ -22,32 +22,32 @@ Roles = str | PathLike[str] | Mapping[str, str] | None
 
 
 def roles_in(given: Roles, encoding: str) -> tuple[tuple[str, Label], ...]:
-    """Pairs of a speaker's key and a role."""
+    """Pairs of a speaker's key and a role, from a mapping or from a file."""
     if given is None:
         return ()
     if isinstance(given, Mapping):
-        rows: Iterable[tuple[str, list[Any]]] = [
-            ("roles", [*pair]) for pair in plain_value(given, "roles").items()
-        ]
+        rows = [("roles", list(pair)) for pair in plain_value(given, "roles").items()]
     else:
-        rows = _rows(path_of(given, "roles"), encoding)
+        rows = _read_rows(path_of(given, "roles"), encoding)
     roles: dict[str, Label] = {}
     for where, row in rows:
-        speaker, role, *_ = [*row, None]
-        if not all(isinstance(name, Label) and label_key(name) for name in (speaker, role)):
+        if len(row) < 2 or not all(isinstance(name, Label) and label_key(name) for name in row[:2]):
             raise InputError(f"{where}: expected a speaker and a role, found {row!r:.60}.")
-        if label_key(roles.setdefault(label_key(speaker), str(role).strip())) != label_key(role):
+        speaker, role = row[:2]
+        first_role = roles.setdefault(label_key(speaker), str(role).strip())
+        if label_key(first_role) != label_key(role):
             raise InputError(f"{where}: {speaker!s:.60} has two roles.")
     if not roles:
         raise InputError(f"--roles: {given} names no speaker.")
     return tuple(roles.items())
 
 
-def _rows(path: Path, encoding: str) -> Iterable[tuple[str, list[Any]]]:
+def _read_rows(path: Path, encoding: str) -> list[Row]:
     text = list(lines(path, encoding))
     if suffix(path) in (".csv", ".tsv"):
-        separator = max(SEPARATORS, key=next(filter(str.strip, text), "").count)
-        return _two_columns(list(cells_in(text, separator, path)))
+        first_line = next(filter(str.strip, text), "")
+        separator = max(SEPARATORS, key=first_line.count)
+        return _speaker_and_role_columns(list(cells_in(text, separator, path)))
     import yaml
 
     with foreign(f"{path}: expected JSON, or lines such as `Dana Ruiz: agent`"):
@@ -55,35 +55,41 @@ def _rows(path: Path, encoding: str) -> Iterable[tuple[str, list[Any]]]:
             pairs = json.loads("".join(text), object_pairs_hook=tuple)
             return [(str(path), [speaker, role]) for speaker, role in pairs]
         document = yaml.compose("".join(text), yaml.BaseLoader)  # so that "No" stays text
-        nodes = getattr(document, "value", ())
-        return [(f"{path}, line {k.start_mark.line + 1}", [k.value, x.value]) for k, x in nodes]
+        return [
+            (f"{path}, line {speaker.start_mark.line + 1}", [speaker.value, role.value])
+            for speaker, role in getattr(document, "value", ())
+        ]
 
 
-def _two_columns(rows: list[tuple[str, list[str]]]) -> list[tuple[str, list[str]]]:
-    """The speaker and the role: the first two, unless a header says otherwise."""
-    headers = (
-        n
-        for n, (_, row) in enumerate(rows[:TITLE_ROWS])
-        if find_column(row, "role", None) is not None
-    )
-    if (top := next(headers, None)) is None:
-        return rows
-    speaker, role = (find_column(rows[top][1], name, None) for name in ("speaker", "role"))
-    places = [int(role == 0) if speaker is None else speaker, role or 0]
-    return [(where, [row[n] for n in places if n < len(row)]) for where, row in rows[top + 1 :]]
+def _speaker_and_role_columns(rows: list[Row]) -> list[Row]:
+    """They are the first two, unless a header says otherwise."""
+    for number, (_, header) in enumerate(rows[:TITLE_ROWS]):
+        role = find_column(header, "role", None)
+        if role is None:
+            continue
+        speaker = find_column(header, "speaker", None)
+        if speaker is None:
+            speaker = 1 if role == 0 else 0
+        return [
+            (where, [row[place] for place in (speaker, role) if place < len(row)])
+            for where, row in rows[number + 1 :]
+        ]
+    return rows
 
 
 def with_roles(dialogues: Iterable[Dialogue], roles: Mapping[str, Label]) -> Iterator[Dialogue]:
-    """A speaker who is not named keeps their role, or else gets that of `*`."""
-    unnamed: dict[Label, None] = {}
+    """Give each speaker their role. One who is not named keeps theirs, or gets that of `*`."""
+    without_role: dict[Label, None] = {}  # the first few such speakers, in order
     for dialogue in dialogues:
         for utterance in dialogue.utterances:
-            if (speaker := utterance.speaker) is None:
+            speaker = utterance.speaker
+            if speaker is None:
                 continue
-            if role := roles.get(label_key(speaker)) or utterance.role or roles.get(ANYONE):
+            role = roles.get(label_key(speaker)) or utterance.role or roles.get(ANYONE)
+            if role:
                 utterance["role"] = role
-            elif len(unnamed) <= 20:
-                unnamed[speaker] = None
+            elif len(without_role) <= 20:
+                without_role[speaker] = None
         yield dialogue
-    if unnamed:
-        log.warning(f"--roles has no role for {listed(unnamed)}.")
+    if without_role:
+        log.warning(f"--roles has no role for {listed(without_role)}.")

@@ -15,15 +15,17 @@ CHUNK = 2**20
 
 
 def plain(path: Path) -> Path:
-    """Without a final .gz."""
+    """The path without a final .gz."""
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
 def suffix(path: Path) -> str:
+    """The ending that tells a file's type, in lower case and without a final .gz."""
     return plain(path).suffix.lower()
 
 
 def check_unpacked(path: Path, size: int) -> None:
+    """Refuse a packed file if `size`, to which it unpacks, is beyond the limit."""
     if size > max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * path.stat().st_size):
         raise InputError(
             f"{path}: it unpacks to over {limits.UNPACKED_BYTES >> 30} GiB and "
@@ -33,7 +35,7 @@ def check_unpacked(path: Path, size: int) -> None:
 
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
-    """The unpacked bytes."""
+    """Open a file for reading its unpacked bytes."""
     try:
         if path == plain(path):
             with path.open("rb") as file:
@@ -51,29 +53,34 @@ def opened(path: Path) -> Iterator[Any]:
 
 
 def seekable(path: Path) -> Path | io.BytesIO:
-    """For a format that is read out of order."""
+    """The file itself, or its unpacked bytes, for a format that is read out of order."""
     with opened(path) as file:
         return path if path == plain(path) else io.BytesIO(file.read())
 
 
 class _TooLong(Exception):
-    pass
+    """A line is longer than the limit."""
 
 
 class _Bounded(io.RawIOBase):
     """Stops at an overlong line, before it is held whole."""
 
     def __init__(self, file: Any, whole: bool) -> None:
-        self._file, self._whole, self._run = file, whole, 0
+        self._file = file
+        self._whole = whole  # whether the whole file counts as one line
+        self._line_length = 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         data = self._file.read(len(buffer))
-        end = -1 if self._whole else max(data.rfind(b"\n"), data.rfind(b"\r"))
-        self._run = self._run + len(data) if end < 0 else len(data) - end - 1
-        if self._run > limits.LINE_BYTES:
+        last_break = -1 if self._whole else max(data.rfind(b"\n"), data.rfind(b"\r"))
+        if last_break < 0:
+            self._line_length += len(data)
+        else:
+            self._line_length = len(data) - last_break - 1
+        if self._line_length > limits.LINE_BYTES:
             raise _TooLong
         buffer[: len(data)] = data
         return len(data)

@@ -17,47 +17,54 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 def records(path: Path, encoding: str) -> Iterator[tuple[Any, str]]:
     """Each line's value, and where it stands."""
     for number, line in enumerate(lines(path, encoding), 1):
-        if not line.isspace() and line:
-            hint = "Each line must be one whole JSON object."
-            yield _decoded(line, path, number, hint), f"{path}, line {number}"
+        if line and not line.isspace():
+            yield _decoded(line, path, number, whole_file=False), f"{path}, line {number}"
 
 
 def value_in(path: Path, encoding: str) -> Any:
     """The value of a file that holds one. An empty file gives an empty list."""
     (text,) = lines(path, encoding, whole=True)
-    hint = "If each line is a JSON object, end the name in .jsonl."
-    return _decoded(text, path, 1, hint) if text and not text.isspace() else []
+    if not text or text.isspace():
+        return []
+    return _decoded(text, path, 1, whole_file=True)
 
 
-def _decoded(text: str, path: Path, line: int, hint: str) -> Any:
-    if len(text) > limits.JSON_OBJECTS and (
-        text.count("{") + text.count("[") > limits.JSON_OBJECTS
-        or text.count(",") > limits.JSON_VALUES
-    ):
-        raise InputError(
-            f"{path}, line {line}: one JSON value may hold at most {limits.JSON_OBJECTS:,} "
-            f"objects and {limits.JSON_VALUES:,} values, and a dialogue "
-            f"{limits.UTTERANCES:,} utterances. Split it."
-        )
-    longest = 12 * limits.CHARACTERS  # with every character escaped
-    if any(text.find('"', end - longest, end) < 0 for end in range(longest, len(text), longest)):
-        raise InputError(
-            f"{path}, line {line}: the limit is {limits.CHARACTERS:,} characters a text."
-        )
+def _decoded(text: str, path: Path, line: int, whole_file: bool) -> Any:
+    _check_size(text, path, line)
     try:
         value = _DECODER.decode(text)
         if "\\u" in text and _SURROGATE.search(text):
-            json.dumps(value, ensure_ascii=False).encode()
-    except json.JSONDecodeError as error:
-        below = text.count("\n", 0, min(error.pos, len(text) - 1))
-        problem, line = f"not JSON ({error.msg}, column {error.colno})", line + below
-        hint *= "Extra" in error.msg or "Each" in hint
-    except UnicodeError:
-        problem, hint = "a \\u escape is half of a character", "Remove it."
-    except RecursionError:
-        problem, hint = f"values are nested deeper than the limit of {limits.NESTING}", ""
-    except ValueError:
-        problem, hint = "a number has thousands of digits", ""
-    else:
+            json.dumps(value, ensure_ascii=False).encode()  # fails at a lone surrogate
         return value
-    raise InputError(f"{path}, line {line}: {problem}. {hint}".strip())
+    except json.JSONDecodeError as error:
+        line += text.count("\n", 0, min(error.pos, len(text) - 1))
+        problem = f"not JSON ({error.msg}, column {error.colno})."
+        if not whole_file:
+            problem += " Each line must be one whole JSON object."
+        elif error.msg.startswith("Extra"):
+            problem += " If each line is a JSON object, end the name in .jsonl."
+    except UnicodeError:
+        problem = "a \\u escape is half of a character. Remove it."
+    except RecursionError:
+        problem = f"values are nested deeper than the limit of {limits.NESTING}."
+    except ValueError:
+        problem = "a number has thousands of digits."
+    raise InputError(f"{path}, line {line}: {problem}")
+
+
+def _check_size(text: str, path: Path, line: int) -> None:
+    """Refuse what is beyond the limits before it is parsed, which could fill memory."""
+    if len(text) > limits.JSON_OBJECTS:
+        objects = text.count("{") + text.count("[")
+        if objects > limits.JSON_OBJECTS or text.count(",") > limits.JSON_VALUES:
+            raise InputError(
+                f"{path}, line {line}: one JSON value may hold at most {limits.JSON_OBJECTS:,} "
+                f"objects and {limits.JSON_VALUES:,} values, and a dialogue "
+                f"{limits.UTTERANCES:,} utterances. Split it."
+            )
+    longest_string = 12 * limits.CHARACTERS  # with every character escaped
+    for end in range(longest_string, len(text), longest_string):
+        if text.find('"', end - longest_string, end) < 0:
+            raise InputError(
+                f"{path}, line {line}: the limit is {limits.CHARACTERS:,} characters a text."
+            )

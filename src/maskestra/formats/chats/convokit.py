@@ -1,4 +1,4 @@
-"""A ConvoKit corpus: a folder with its utterances, speakers and conversations in files apart."""
+"""Read a ConvoKit corpus: a folder with files of utterances, speakers and conversations."""
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -12,59 +12,92 @@ from maskestra.formats.text import plain
 from maskestra.formats.values import value_in
 
 COMPANIONS = ("conversations.json", "speakers.json", "users.json", "corpus.json", "index.json")
-_OWN = ("conversation_id", "root", "reply_to", "reply-to", "speaker", "user", "meta", "vectors")
+# The keys that do not become fields as they stand. Older corpora have root, reply-to and user.
+_NO_FIELDS = {"conversation_id", "root", "reply_to", "reply-to", "speaker", "user"}
+_NO_FIELDS |= {"meta", "vectors"}
+
+Record = dict[str, Any]
 
 
 def is_corpus(path: Path) -> bool:
     """Whether this is the file of a corpus's utterances."""
-    named = plain(path).name in ("utterances.jsonl", "utterances.json")
-    return named and any(_companion(path, name) for name in COMPANIONS)
+    has_the_name = plain(path).name in ("utterances.jsonl", "utterances.json")
+    return has_the_name and any(_companion(path, name) for name in COMPANIONS)
 
 
 def _companion(path: Path, name: str) -> Path | None:
-    return next((p for end in ("", ".gz") if (p := path.with_name(name + end)).exists()), None)
+    """The file of that name beside `path`, gzipped or not."""
+    candidates = [path.with_name(name), path.with_name(f"{name}.gz")]
+    return next(filter(Path.exists, candidates), None)
 
 
 def read(
     records: Callable[[], Iterable[tuple[Any, str]]], path: Path, reading: Reading
 ) -> Iterator[Dialogue]:
+    """One dialogue for each conversation. `records` gives the utterances that `path` holds."""
     conversations = _meta(_companion(path, "conversations.json"), reading)
     speakers = _meta(_companion(path, "speakers.json") or _companion(path, "users.json"), reading)
 
-    def keyed() -> Iterator[tuple[str, str, Any]]:
+    def with_conversation_ids() -> Iterator[tuple[str, str, Record]]:
         for record, where in records():
-            own = record if isinstance(record, dict) else {}
-            if not isinstance(name := own.get("conversation_id", own.get("root")), Label):
+            keys = record if isinstance(record, dict) else {}
+            id = keys.get("conversation_id", keys.get("root"))
+            if not isinstance(id, Label):
                 raise InputError(f'{where}: expected an object with a "conversation_id".')
-            yield str(name), where, record
+            yield str(id), where, record
 
-    for name, said in grouped(keyed):
-        times = [record.get("timestamp") for _, record in said]
-        if all(isinstance(time, int | float) for time in times):
-            said.sort(key=lambda row: row[1]["timestamp"])
-        places = {str(record.get("id")): place for place, (_, record) in enumerate(said)}
-        utterances, links = [], []
-        for place, (where, record) in enumerate(said):
-            speaker = record.get("speaker", record.get("user"))
-            role = {k: x for k, x in speakers.get(str(speaker), {}).items() if k == "role"}
-            meta = record["meta"] if isinstance(record.get("meta"), dict) else {}
-            others = {key: x for key, x in record.items() if key not in _OWN and x is not None}
-            own = {"speaker": speaker} | others | {"text": record.get("text")}
-            utterances.append(own | role | {k + "_" * (k in own): x for k, x in meta.items()})
-            if (parent := record.get("reply_to", record.get("reply-to"))) not in (None, ""):
-                if str(parent) not in places:
-                    raise InputError(
-                        f"{where}: it replies to {parent!r:.60}, which is not in {name}."
-                    )
-                links.append({"source": places[str(parent)], "target": place})
-        own = {"id": name, "utterances": utterances} | ({"links": links} if links else {})
-        about = {k + "_" * (k in own): x for k, x in conversations.get(name, {}).items()}
-        yield Dialogue.parse(own | about, said[0][0])
+    for id, rows in grouped(with_conversation_ids):
+        if all(isinstance(record.get("timestamp"), int | float) for _, record in rows):
+            rows.sort(key=lambda row: row[1]["timestamp"])
+        raw: Record = {"id": id, "utterances": [_utterance(record, speakers) for _, record in rows]}
+        links = _links(rows, id)
+        if links:
+            raw["links"] = links
+        raw |= _renamed_apart(conversations.get(id, {}), raw)
+        yield Dialogue.parse(raw, rows[0][0])
 
 
-def _meta(path: Path | None, reading: Reading) -> dict[str, dict[str, Any]]:
-    """By id. Newer corpora keep it under "meta"."""
+def _utterance(record: Record, speakers: dict[str, Record]) -> Record:
+    speaker = record.get("speaker", record.get("user"))
+    utterance = {"speaker": speaker}
+    for key, value in record.items():
+        if key not in _NO_FIELDS and value is not None:
+            utterance[key] = value
+    utterance["text"] = record.get("text")
+    meta = record["meta"] if isinstance(record.get("meta"), dict) else {}
+    fields = _renamed_apart(meta, utterance)
+    about_speaker = speakers.get(str(speaker), {})
+    if "role" in about_speaker:
+        utterance["role"] = about_speaker["role"]
+    return utterance | fields
+
+
+def _links(rows: list[tuple[str, Record]], conversation: str) -> list[Record]:
+    indices = {str(record.get("id")): index for index, (_, record) in enumerate(rows)}
+    links = []
+    for index, (where, record) in enumerate(rows):
+        parent = record.get("reply_to", record.get("reply-to"))
+        if parent in (None, ""):
+            continue
+        if str(parent) not in indices:
+            raise InputError(
+                f"{where}: it replies to {parent!r:.60}, which is not in {conversation}."
+            )
+        links.append({"source": indices[str(parent)], "target": index})
+    return links
+
+
+def _renamed_apart(meta: Record, taken: Record) -> Record:
+    """The metadata, with `_` after each key that is taken."""
+    return {f"{key}_" if key in taken else key: value for key, value in meta.items()}
+
+
+def _meta(path: Path | None, reading: Reading) -> dict[str, Record]:
+    """The metadata of speakers or conversations, by id. Newer corpora keep it under "meta"."""
     given = value_in(path, reading.encoding) if path else {}
     if not isinstance(given, dict) or not all(isinstance(x, dict) for x in given.values()):
         raise InputError(f"{path}: expected an object with an object for each id.")
-    return {id: x["meta"] if isinstance(x.get("meta"), dict) else x for id, x in given.items()}
+    return {
+        id: entry["meta"] if isinstance(entry.get("meta"), dict) else entry
+        for id, entry in given.items()
+    }

@@ -1,4 +1,4 @@
-"""Chat `messages`, as language-model services log them."""
+"""Read chat `messages`, as language-model services log them."""
 
 from typing import Any
 
@@ -7,19 +7,37 @@ from maskestra.errors import InputError
 
 
 def dialogue_of(record: dict[str, Any], where: str) -> Dialogue:
+    """The dialogue of an object with `messages`. Its other keys are kept."""
     raw = dict(record)
-    if not isinstance(messages := raw.pop("messages"), list):
+    messages = raw.pop("messages")
+    if not isinstance(messages, list):
         raise InputError(f'{where}: "messages" must be a list, not {messages!r:.60}.')
-    utterances = [_utterance(m, f"{where}, message {n}") for n, m in enumerate(messages, 1)]
-    return Dialogue.parse(raw | {"utterances": utterances}, where)
+    raw["utterances"] = [
+        _utterance(message, f"{where}, message {number}")
+        for number, message in enumerate(messages, 1)
+    ]
+    return Dialogue.parse(raw, where)
 
 
 def _utterance(message: Any, where: str) -> dict[str, Any]:
     if not isinstance(message, dict) or not message.keys() & {"content", "text", "tool_calls"}:
         raise InputError(f'{where}: expected an object with "content", found {message!r:.60}.')
-    others = dict(message)
-    content = others.pop("content" if "content" in others else "text", None)
-    texts, attachments = [], []
+    fields = dict(message)
+    content = fields.pop("content" if "content" in fields else "text", None)
+    texts, attachments = _texts_and_attachments(content, where)
+    speaker = fields.pop("name", None) or fields.get("role")
+    utterance = {"speaker": speaker} if speaker else {}
+    utterance |= fields
+    utterance["text"] = " ".join(texts)
+    if attachments:
+        utterance["attachments"] = attachments
+    return utterance
+
+
+def _texts_and_attachments(content: Any, where: str) -> tuple[list[str], list[Any]]:
+    """A message's content is a text, or a list of parts, of which some may be pictures or files."""
+    texts = []
+    attachments = []
     for part in content if isinstance(content, list) else [content or ""]:
         text = part.get("text") if isinstance(part, dict) else part
         if isinstance(text, str):
@@ -28,11 +46,4 @@ def _utterance(message: Any, where: str) -> dict[str, Any]:
             attachments.append(part)
         else:
             raise InputError(f'{where}: "content" must be text, not {part!r:.60}.')
-    speaker = others.pop("name", None) or others.get("role")
-    said = {"speaker": speaker} if speaker else {}
-    return (
-        said
-        | others
-        | {"text": " ".join(texts)}
-        | ({"attachments": attachments} if attachments else {})
-    )
+    return texts, attachments

@@ -17,12 +17,14 @@ def relation_name(name: object) -> str:
 
 
 def dialogue_of(record: dict[str, Any], where: str) -> Dialogue:
-    """Other keys are kept. A relation's `x` is the parent and its `y` the child."""
+    """The dialogue of an object with `edus`. A relation's `x` is the parent, its `y` the child."""
     raw = dict(record)
-    if not isinstance(units := raw.pop("edus"), list):
+    units = raw.pop("edus")
+    if not isinstance(units, list):
         raise InputError(f'{where}: "edus" must be a list, not {units!r:.60}.')
     raw["utterances"] = units
-    if (relations := raw.pop("relations", None)) is not None:
+    relations = raw.pop("relations", None)
+    if relations is not None:
         if not isinstance(relations, list):
             raise InputError(f'{where}: "relations" must be a list, not {relations!r:.60}.')
         raw["links"] = [_link(relation, where) for relation in relations]
@@ -38,6 +40,7 @@ def _link(relation: object, where: str) -> dict[str, Any]:
         raise InputError(f'{where}: the relation {relation!r:.60} needs an "x" and a "y".')
     others = dict(relation)
     link = {"source": others.pop("x"), "target": others.pop("y")}
-    if kind := others.pop("type", None):
+    kind = others.pop("type", None)
+    if kind:
         link["relation"] = relation_name(kind)
     return link | others

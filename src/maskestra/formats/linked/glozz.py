@@ -11,6 +11,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 from maskestra.dialogue import Dialogue, Link, Utterance
@@ -29,6 +30,8 @@ UNSET = ("", "?", "Please choose...")
 
 @dataclass(frozen=True)
 class Span:
+    """An annotated stretch of the text: a discourse unit, a turn or a dialogue."""
+
     id: str
     kind: str
     start: int
@@ -38,11 +41,14 @@ class Span:
 
 @dataclass(frozen=True)
 class Annotations:
+    """What an .aa file holds."""
+
     spans: list[Span]  # in the order of the text
     groups: dict[str, list[str]]  # each complex unit's members
     relations: list[tuple[str, str, str]]  # parent, child, kind
 
     def of(self, kinds: set[str]) -> list[Span]:
+        """The spans of these kinds. A span may be of several, with slashes between them."""
         return [span for span in self.spans if kinds & set(span.kind.split("/"))]
 
 
@@ -55,85 +61,127 @@ def one_each(files: Iterable[Path]) -> list[Path]:
 
 
 def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
-    own = _annotations(path)
-    segments = own.of(SEGMENTS | ACTS)
-    utterances = _utterances(path, own, segments, reading.encoding)
-    parts = own.of({"Dialogue", "dialogue"})
-    owners = [_holder(parts, segment) for segment in segments]
-    dialogues: dict[int | None, Dialogue] = {}
-    places: dict[str, tuple[int | None, int]] = {}  # by id: its dialogue, and its number there
-    linked = _stage(path) == "discourse" or bool(own.relations)
-    for segment, utterance, owner in zip(segments, utterances, owners, strict=True):
-        if owner not in dialogues:
-            dialogues[owner] = dialogue = Dialogue(id=f"{plain(path).stem}-{len(dialogues) + 1}")
-            dialogue.update({"game": _game(path).name} if _stage(path) else {}, utterances=[])
-            dialogue.update({"links": []} if linked else {})
-            dialogue.origin = f"{path}, dialogue {len(dialogues)}"
-        places[segment.id] = owner, len(dialogues[owner].utterances)
-        dialogues[owner].utterances.append(utterance)
+    """The dialogues of one part of a game."""
+    annotations = _annotations(path)
+    segments = annotations.of(SEGMENTS | ACTS)
+    utterances = _utterances(path, annotations, segments, reading.encoding)
+    dialogue_spans = annotations.of({"Dialogue", "dialogue"})
+    has_links = _stage(path) == "discourse" or bool(annotations.relations)
+    dialogues: dict[int | None, Dialogue] = {}  # by the number of their span
+    places: dict[str, tuple[Dialogue, int]] = {}  # each segment's dialogue and index, by its id
+    for segment, utterance in zip(segments, utterances, strict=True):
+        span = _span_around(dialogue_spans, segment)
+        if span not in dialogues:
+            dialogues[span] = _empty_dialogue(path, len(dialogues) + 1, has_links)
+        dialogue = dialogues[span]
+        places[segment.id] = dialogue, len(dialogue.utterances)
+        dialogue.utterances.append(utterance)
+    _add_links(path, annotations, segments, places)
+    for dialogue in dialogues.values():
+        yield Dialogue.parse(dialogue, dialogue.origin)
 
+
+def _empty_dialogue(path: Path, number: int, has_links: bool) -> Dialogue:
+    dialogue = Dialogue(id=f"{plain(path).stem}-{number}")
+    dialogue.origin = f"{path}, dialogue {number}"
+    if _stage(path):
+        dialogue["game"] = _game(path).name
+    dialogue["utterances"] = []
+    if has_links:
+        dialogue["links"] = []
+    return dialogue
+
+
+def _add_links(
+    path: Path,
+    annotations: Annotations,
+    segments: Sequence[Span],
+    places: dict[str, tuple[Dialogue, int]],
+) -> None:
     order = {segment.id: number for number, segment in enumerate(segments)}
     crossing = 0
-    for *ends, kind in own.relations:
-        (owner, source), (other, target) = (places[_head(e, own, order, path)] for e in ends)
+    for parent, child, kind in annotations.relations:
+        dialogue, source = places[_first_unit(parent, annotations, order, path)]
+        childs_dialogue, target = places[_first_unit(child, annotations, order, path)]
         link = Link(source=source, target=target, relation=relation_name(kind))
-        if owner != other:
+        if dialogue is not childs_dialogue:
             crossing += 1
-        elif source != target and link not in dialogues[owner]["links"]:
-            dialogues[owner]["links"].append(link)
+        elif source != target and link not in dialogue["links"]:
+            dialogue["links"].append(link)
     if crossing:
         log.warning(f"{path}: {crossing} relations between two dialogues are left out.")
-    yield from (Dialogue.parse(dialogue, dialogue.origin) for dialogue in dialogues.values())
 
 
-def _head(id: str, annotations: Annotations, order: dict[str, int], path: Path) -> str:
+def _first_unit(id: str, annotations: Annotations, order: dict[str, int], path: Path) -> str:
     """A complex unit stands for its first unit, however deep that lies."""
-    found, seen, waiting = [], set(), [id]
+    members = set()
+    waiting = [id]
     while waiting:
-        if (member := waiting.pop()) not in seen:
-            seen.add(member)
-            found += [member] * (member in order)
+        member = waiting.pop()
+        if member not in members:
+            members.add(member)
             waiting += annotations.groups.get(member, [])
-    if not found:
+    units = [member for member in members if member in order]
+    if not units:
         raise InputError(f"{path}: a relation ends at {id}, which is no discourse unit here.")
-    return min(found, key=order.__getitem__)
+    return min(units, key=lambda unit: order[unit])
 
 
 def _utterances(
-    path: Path, own: Annotations, segments: Sequence[Span], encoding: str
+    path: Path, annotations: Annotations, segments: Sequence[Span], encoding: str
 ) -> Iterator[Utterance]:
-    name, folders = plain(path).with_suffix(".ac").name, (path.parent, _game(path) / "unannotated")
-    texts = [folder / (name + end) for folder in folders for end in ("", ".gz")]
-    if not (source := next((file for file in texts if file.exists()), None)):
-        raise InputError(f"{path}: its text, {texts[0].name}, must lie beside it.")
-    text = "".join(lines(source, encoding))
-    acts = own.of(ACTS)
-    if _stage(path) == "discourse":
-        others = [file for file in _game(path).glob("units/*/*") if file.name == path.name]
-        acts = _annotations(min(others, key=_rank)).of(ACTS) if others else []
-    turns = own.of({"Turn", "NonplayerTurn"})
+    text_file = _text_file(path)
+    text = "".join(lines(text_file, encoding))
+    acts = _acts(path, annotations)
+    turns = annotations.of({"Turn", "NonplayerTurn"})
     for segment in segments:
         if not 0 <= segment.start <= segment.end <= len(text):
-            raise InputError(f"{path}: the unit {segment.id} lies outside the text of {source}.")
+            raise InputError(f"{path}: the unit {segment.id} lies outside the text of {text_file}.")
         utterance = Utterance()
-        if (number := _holder(turns, segment)) is not None:
-            given = turns[number].features
-            names = {"Emitter": "speaker", "Identifier": "turn", "Timestamp": "time"}
-            utterance.update({key: given[name] for name, key in names.items() if name in given})
+        turn = _span_around(turns, segment)
+        if turn is not None:
+            utterance.update(_turn_fields(turns[turn]))
         utterance["text"] = text[segment.start : segment.end].strip()
         if segment.kind == "NonplayerSegment" or utterance.speaker in EVENT_SPEAKERS:
             utterance["event"] = True
-        if (number := _holder(acts, segment)) is not None:
-            act = acts[number]
-            utterance["act"] = act.kind.split("/")[0].replace("Strategic_comment", "Other")
-            if "Surface_act" in act.features:
-                utterance["surface_act"] = act.features["Surface_act"]
-            if "Addressee" in act.features:
-                utterance["addressees"] = [n.strip() for n in act.features["Addressee"].split(",")]
+        act = _span_around(acts, segment)
+        if act is not None:
+            utterance.update(_act_fields(acts[act]))
         yield utterance
 
 
-def _holder(spans: Sequence[Span], segment: Span) -> int | None:
+def _text_file(path: Path) -> Path:
+    name = plain(path).with_suffix(".ac").name
+    for folder in (path.parent, _game(path) / "unannotated"):
+        for file in (folder / name, folder / f"{name}.gz"):
+            if file.exists():
+                return file
+    raise InputError(f"{path}: its text, {name}, must lie beside it.")
+
+
+def _acts(path: Path, annotations: Annotations) -> list[Span]:
+    """The discourse stage has no acts, so they come from the best annotator of the units."""
+    if _stage(path) != "discourse":
+        return annotations.of(ACTS)
+    files = [file for file in _game(path).glob("units/*/*") if file.name == path.name]
+    return _annotations(min(files, key=_rank)).of(ACTS) if files else []
+
+
+def _turn_fields(turn: Span) -> dict[str, str]:
+    keys = {"Emitter": "speaker", "Identifier": "turn", "Timestamp": "time"}
+    return {key: turn.features[name] for name, key in keys.items() if name in turn.features}
+
+
+def _act_fields(act: Span) -> dict[str, Any]:
+    fields: dict[str, Any] = {"act": act.kind.split("/")[0].replace("Strategic_comment", "Other")}
+    if "Surface_act" in act.features:
+        fields["surface_act"] = act.features["Surface_act"]
+    if "Addressee" in act.features:
+        fields["addressees"] = [name.strip() for name in act.features["Addressee"].split(",")]
+    return fields
+
+
+def _span_around(spans: Sequence[Span], segment: Span) -> int | None:
     """Which span holds the segment's middle. Its edges differ a little between stages."""
     middle = (segment.start + segment.end) / 2
     number = bisect_right(spans, middle, key=lambda span: span.start) - 1
@@ -148,9 +196,10 @@ def _annotations(path: Path) -> Annotations:
         raise
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise InputError(f"{path}: not a Glozz file: {error}.") from None
-    found = Annotations([], {}, [])
+    found = Annotations(spans=[], groups={}, relations=[])
     for element in root:
-        id, kind = element.get("id", ""), element.findtext("characterisation/type", "").strip()
+        id = element.get("id", "")
+        kind = element.findtext("characterisation/type", "").strip()
         members = [member.get("id", "") for member in element.iterfind("positioning/*")]
         if element.tag == "schema" and kind == "Complex_discourse_unit":
             found.groups[id] = members
@@ -159,20 +208,25 @@ def _annotations(path: Path) -> Annotations:
                 raise InputError(f"{path}: the relation {id} does not have two ends.")
             found.relations.append((members[0], members[1], kind))
         elif element.tag == "unit":
-            ends = [end.get("index", "") for end in element.iterfind("positioning/*/*")]
-            if len(ends) != 2 or not all(end.isdecimal() for end in ends):
-                raise InputError(f"{path}: the unit {id} has no start and end.")
-            features = {
-                feature.get("name", ""): value
-                for feature in element.iter("feature")
-                if (value := (feature.text or "").strip()) not in UNSET
-            }
-            found.spans.append(Span(id, kind, int(ends[0]), int(ends[1]), features))
+            found.spans.append(_span(element, id, kind, path))
     found.spans.sort(key=lambda span: (span.start, span.end))
     return found
 
 
+def _span(element: ElementTree.Element, id: str, kind: str, path: Path) -> Span:
+    ends = [end.get("index", "") for end in element.iterfind("positioning/*/*")]
+    if len(ends) != 2 or not all(end.isdecimal() for end in ends):
+        raise InputError(f"{path}: the unit {id} has no start and end.")
+    features = {}
+    for feature in element.iter("feature"):
+        value = (feature.text or "").strip()
+        if value not in UNSET:
+            features[feature.get("name", "")] = value
+    return Span(id, kind, int(ends[0]), int(ends[1]), features)
+
+
 def _stage(path: Path) -> str | None:
+    """The stage of annotation that a file's folder stands for, if it lies in a game's folder."""
     folder = path.absolute().parent
     if folder.name == "unannotated":
         return folder.name
@@ -180,9 +234,17 @@ def _stage(path: Path) -> str | None:
 
 
 def _game(path: Path) -> Path:
-    return path.absolute().parents[{None: 0, "unannotated": 1}.get(_stage(path), 2)]
+    """The folder of the file's game."""
+    folder = path.absolute().parent
+    stage = _stage(path)
+    if stage is None:
+        return folder
+    return folder.parent if stage == "unannotated" else folder.parent.parent
 
 
 def _rank(path: Path) -> tuple[int, int, Path]:
+    """Sorts the latest stage first, and within it the best annotator."""
     stage = ["discourse", "units", "unannotated", None].index(_stage(path))
-    return stage, [*ANNOTATORS, path.parent.name.lower()].index(path.parent.name.lower()), path
+    annotator = path.parent.name.lower()
+    quality = ANNOTATORS.index(annotator) if annotator in ANNOTATORS else len(ANNOTATORS)
+    return stage, quality, path

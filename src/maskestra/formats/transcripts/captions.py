@@ -1,198 +1,122 @@
-"""WebVTT, SRT and WhisperX: timed cues, which are joined where they split a sentence.
-
-The parsers on PyPI pass over a cue with a damaged time without a word, so these are our own.
-"""
+"""Read WebVTT, SRT and WhisperX files: who speaks in each cue, and what they say."""
 
 import html
-import logging
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from maskestra import limits
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
 from maskestra.formats.settings import Reading
-from maskestra.formats.text import lines, plain, suffix
+from maskestra.formats.text import plain, suffix
+from maskestra.formats.transcripts.cues import Cue, read_cues
+from maskestra.formats.transcripts.joining import join_cues
 from maskestra.formats.transcripts.names import split_names
-from maskestra.formats.units import ends_sentence, joined, sentences_of
 
-log = logging.getLogger(__name__)
-
-PAUSE, OVERLAP = 2.0, 0.3  # seconds: the most within a sentence, alone or across another speaker
-LONGEST = 600  # characters. Joined cues beyond this are cut between sentences
-
-_TIME = r"(?:(\d{1,9}):)?([0-5]?\d):([0-5]\d)(?:[.,](\d{1,3}))?"
-_TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?![\d:.,]).*", re.S)
-_LIKE_TIMING = re.compile(r"\s*\d+:\d+[\d:.,]*\s*([-–—=>]+\s*\d+:\d|[-–>]*\s*$)")
 # As in the standard, a tag need not be closed. But "x < 5" and "<3 you" are left as text.
 _TAG = re.compile(r"<(?!\s+\S|\d[^<>\s]*\s+\S)([^>]*)>?")
+_VOICE_TAG = re.compile(r"v(?:\.\S*)?\s+(\S.*)", re.S)
 _SRT_TAG = re.compile(r"</?(?:[biu]|font\b[^<>]*)>|\{\\an\d\}", re.I)
-_DETAIL = {"words", "chars", "tokens", "id", "seek", "temperature", "avg_logprob"}
-_DETAIL |= {"compression_ratio", "no_speech_prob"}
+_WHISPER_DETAILS = {"words", "chars", "tokens", "id", "seek", "temperature", "avg_logprob"}
+_WHISPER_DETAILS |= {"compression_ratio", "no_speech_prob"}
 
 
-@dataclass
-class Cue:
-    start: float
-    end: float
-    lines: list[str] = field(default_factory=list)
+class _Speech(NamedTuple):
+    """What one speaker says in a cue."""
 
-
-def seconds(*parts: str | None) -> float:
-    """From hours, minutes, seconds and a fraction."""
-    hours, minutes, whole, fraction = (part or "0" for part in parts)
-    return float(f"{int(hours) * 3600 + int(minutes) * 60 + int(whole)}.{fraction}")
+    cue: Cue
+    speaker: str | None
+    text: str
 
 
 def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
-    vtt = suffix(path) == ".vtt"
-    cues, strays = _cues(path, reading.encoding, vtt)
-    texts = [(cue, "\n".join(cue.lines)) for cue in cues]
-    if vtt:
-        parts = [(cue, *part) for cue, text in texts for part in _voices(text)]
-    else:
-        parts = [(cue, None, _SRT_TAG.sub("", text)) for cue, text in texts]
-    parts = [(cue, voice, text.strip()) for cue, voice, text in parts if text.strip()]
-    if not any(voice for _, voice, _ in parts):
-        parts = _named(parts)
-    said = [
-        ({"speaker": voice} if voice else {})
-        | {"text": " ".join(text.split()), "start": cue.start, "end": cue.end}
-        for cue, voice, text in parts
-        if text.strip()
-    ]
-    if said:
-        raw = {"id": plain(path).stem, "utterances": mended(said)}
-        yield Dialogue.parse(raw | ({"outside_cues": strays} if strays else {}), str(path))
+    """The one dialogue of a file of captions."""
+    cues, outside_cues = read_cues(path, reading.encoding)
+    is_vtt = suffix(path) == ".vtt"
+    speeches = []
+    for cue in cues:
+        marked_up = "\n".join(cue.lines)
+        voices = _voices(marked_up) if is_vtt else [(None, _SRT_TAG.sub("", marked_up))]
+        speeches += [_Speech(cue, voice, text.strip()) for voice, text in voices if text.strip()]
+    if not any(speech.speaker for speech in speeches):
+        speeches = _with_typed_names(speeches)
+    utterances = [_utterance(speech) for speech in speeches if speech.text.strip()]
+    if not utterances:
+        return
+    raw: dict[str, Any] = {"id": plain(path).stem, "utterances": join_cues(utterances)}
+    if outside_cues:
+        raw["outside_cues"] = outside_cues
+    yield Dialogue.parse(raw, str(path))
 
 
 def dialogue_of_segments(record: dict[str, Any], where: str) -> Dialogue:
-    """Whisper's and WhisperX's JSON. The times and scores of single words are left out."""
-    if not isinstance(record["segments"], list):
-        raise InputError(f'{where}: "segments" must be a list, not {record["segments"]!r:.60}.')
-    raw = {k: x for k, x in record.items() if k not in ("segments", "word_segments", "text")}
-    dialogue = Dialogue.parse(raw | {"utterances": record["segments"]}, where)
-    said = [
-        {k: x for k, x in u.items() if k not in _DETAIL and x is not None}
-        | {"text": u.text.strip()}
-        for u in dialogue.utterances
-    ]
-    return Dialogue.parse(raw | {"utterances": mended(said)}, where)
+    """The dialogue of Whisper's or WhisperX's JSON, without the times and scores of words."""
+    segments = record["segments"]
+    if not isinstance(segments, list):
+        raise InputError(f'{where}: "segments" must be a list, not {segments!r:.60}.')
+    repeat_the_text = ("segments", "word_segments", "text")
+    raw = {key: value for key, value in record.items() if key not in repeat_the_text}
+    cues = []
+    for segment in Dialogue.parse(raw | {"utterances": segments}, where).utterances:
+        cue = {
+            key: value
+            for key, value in segment.items()
+            if key not in _WHISPER_DETAILS and value is not None
+        }
+        cue["text"] = segment.text.strip()
+        cues.append(cue)
+    return Dialogue.parse(raw | {"utterances": join_cues(cues)}, where)
 
 
-def _cues(path: Path, encoding: str, vtt: bool) -> tuple[list[Cue], list[str]]:
-    """The cues, and whatever text stands outside them."""
-    cues: list[Cue] = []
-    strays: list[tuple[int, str]] = []
-    block: list[tuple[int, str]] = []  # lines since a blank one, outside any cue
-    in_cue = False
-
-    def close() -> None:
-        if block and not (vtt and re.match(r"(WEBVTT|NOTE|STYLE|REGION)\b", block[0][1])):
-            if broken := [number for number, text in block if _LIKE_TIMING.match(text[:99])]:
-                raise _no_timing(path, broken[0])
-            if block[0][1].strip().isdecimal():  # a cue's number
-                raise _no_timing(path, block[0][0] + 1)
-            if cues and not vtt:  # SRT has no rule against a blank line within a cue
-                cues[-1].lines += [text for _, text in block]
-            else:
-                strays.extend(block)
-        block.clear()
-
-    for number, line in enumerate(lines(path, encoding), 1):
-        line = line.rstrip("\r\n").replace("\0", "\ufffd")
-        if number > 12 * limits.UTTERANCES + 100 or len(line) > limits.CHARACTERS:
-            raise limits.too_much_speech(f"{path}, line {number}")
-        if timing := _TIMING.fullmatch(line):
-            if in_cue and len(cues[-1].lines) > 1 and cues[-1].lines[-1].strip().isdecimal():
-                cues[-1].lines.pop()  # the next cue's number, without a blank line before it
-            del block[-1:]  # its identifier
-            close()
-            cues.append(Cue(seconds(*timing.groups()[:4]), seconds(*timing.groups()[4:])))
-            in_cue = True
-        elif in_cue and "-->" in line and _LIKE_TIMING.match(line[:99]):
-            raise _no_timing(path, number)
-        elif not line or (line.isspace() and not (in_cue and not cues[-1].lines)):
-            close()
-            in_cue = False
-        elif in_cue:
-            cues[-1].lines.append(line)
-        else:
-            block.append((number, line))
-            if "-->" in line and not block[0][1].startswith(("NOTE", "STYLE", "WEBVTT")):
-                raise _no_timing(path, number)
-    close()
-    if strays:
-        if not cues:
-            raise _no_timing(path, strays[0][0])
-        log.warning(f'{path}, line {strays[0][0]}: text outside any cue is kept in "outside_cues".')
-    return cues, [text for _, text in strays]
+def _utterance(speech: _Speech) -> dict[str, Any]:
+    said = {"text": " ".join(speech.text.split()), "start": speech.cue.start, "end": speech.cue.end}
+    return {"speaker": speech.speaker, **said} if speech.speaker else said
 
 
-def _no_timing(path: Path, line: int) -> InputError:
-    return InputError(f"{path}, line {line}: expected times such as 00:01:02.500 --> 00:01:04.000.")
-
-
-def _voices(text: str) -> Iterator[tuple[str | None, str]]:
+def _voices(marked_up: str) -> Iterator[tuple[str | None, str]]:
     """A WebVTT cue's text by voice, without its tags."""
-    first, *rest = _TAG.split(text)
-    voice, said = None, [first]
-    for tag, after in zip(rest[::2], rest[1::2], strict=True):
-        if opens := re.fullmatch(r"v(?:\.\S*)?\s+(\S.*)", tag, re.S):
+    opening, *tags_and_texts = _TAG.split(marked_up)
+    voice = None
+    pieces = [opening]
+    for tag, text in zip(tags_and_texts[::2], tags_and_texts[1::2], strict=True):
+        voice_tag = _VOICE_TAG.fullmatch(tag)
+        if voice_tag:
             if voice:  # what comes before the first voice is its text too
-                yield voice, "".join(map(html.unescape, said))
-                said = []
-            voice = " ".join(html.unescape(opens[1]).split())
-        said.append(after)
-    yield voice, "".join(map(html.unescape, said))
+                yield voice, "".join(map(html.unescape, pieces))
+                pieces = []
+            voice = " ".join(html.unescape(voice_tag[1]).split())
+        pieces.append(text)
+    yield voice, "".join(map(html.unescape, pieces))
 
 
-def _named(parts: list[tuple[Cue, Any, str]]) -> list[tuple[Cue, Any, str]]:
-    """Speakers from `Name: text`. A name holds until the next, and may also open a cue's later
-    line if it opens some cue."""
-    openings = split_names([text for _, _, text in parts])
-    known = {name for name, _ in openings if name}
-    result: list[tuple[Cue, Any, str]] = []
+def _with_typed_names(speeches: list[_Speech]) -> list[_Speech]:
+    """Take the speakers from `Name: text`. A name holds until the next one.
+
+    A later line of a cue may name a speaker too, after a dash or if that name opens some cue.
+    """
+    openings = split_names([speech.text for speech in speeches])
+    known_names = {name for name, _ in openings if name}
+    named = []
     speaker = None
-    for (cue, _, _), (name, text) in zip(parts, openings, strict=True):
-        speaker, (first, *others) = name or speaker, text.split("\n")
-        said = [first]
-        for line in others:
-            other, colon, rest = line.removeprefix("- ").partition(": ")
-            if colon and (other in known or (line.startswith("- ") and split_names([line])[0][0])):
-                result.append((cue, speaker, " ".join(said)))
-                speaker, said, line = other, [], rest
-            said.append(line)
-        result.append((cue, speaker, " ".join(said)))
-    return result
+    for speech, (name, text) in zip(speeches, openings, strict=True):
+        speaker = name or speaker
+        first_line, *later_lines = text.split("\n")
+        said = [first_line]
+        for line in later_lines:
+            next_speaker, colon, rest = line.removeprefix("- ").partition(": ")
+            if colon and (next_speaker in known_names or _has_dash_and_name(line)):
+                named.append(_Speech(speech.cue, speaker, " ".join(said)))
+                speaker = next_speaker
+                said = [rest]
+            else:
+                said.append(line)
+        named.append(_Speech(speech.cue, speaker, " ".join(said)))
+    return named
 
 
-def mended(cues: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Join a speaker's cues while a sentence runs on. That needs some punctuation."""
-    if not any(re.search(r"\w[.!?。！？…؟।](\W|$)|[。！？]", cue["text"]) for cue in cues):
-        return cues
-    runs: list[list[dict[str, Any]]] = []
-    latest: dict[Any, list[dict[str, Any]]] = {}
-    for cue in cues:
-        run = latest.get(cue.get("speaker"))
-        if run and _runs_on(run, cue, PAUSE if run is runs[-1] else OVERLAP):
-            run.append(cue)
-        else:
-            runs.append([cue])
-            latest[cue.get("speaker")] = runs[-1]
-    return [
-        part for run in runs for part in (sentences_of(joined(run), LONGEST) if run[1:] else run)
-    ]
-
-
-def _runs_on(run: list[dict[str, Any]], cue: dict[str, Any], pause: float) -> bool:
-    end, start = run[-1].get("end"), cue.get("start")
-    if ends_sentence(run[-1]["text"]) or not all(isinstance(t, int | float) for t in (end, start)):
+def _has_dash_and_name(line: str) -> bool:
+    if not line.startswith("- "):
         return False
-    endless = len(run) >= 12 and not any(re.search(r"[.!?。]", x["text"]) for x in run[-12:])
-    return not endless and cue["start"] - run[-1]["end"] <= pause * (
-        1 + 2 * cue["text"][:1].islower()
-    )
+    [(name, _)] = split_names([line])
+    return bool(name)

@@ -22,36 +22,51 @@ def split_names(lines: Sequence[str]) -> list[tuple[str | None, str]]:
     again, or nearly every line must open that way, as in a chat between nicknames.
     """
     matches = [_PREFIX.match(line, 0, 200) for line in lines]
-    found = [m[1].strip("[]*_ ") if m and len(m[1].split()) < 7 else "" for m in matches]
-    counts = Counter(filter(None, found))
-    everywhere = counts.total() == len(lines)
-    sure = {name for name in counts if _is_capitalised(name) and not _HEADINGS.fullmatch(name)}
-    mostly = 2 * counts.total() > len(lines) > 1
+    prefixes = [_prefix(match) for match in matches]
+    names = _names_among(Counter(filter(None, prefixes)), len(lines))
+    result: list[tuple[str | None, str]] = []
+    for line, match, prefix in zip(lines, matches, prefixes, strict=True):
+        if match and prefix in names:
+            name = " ".join(prefix.split())
+            result.append((name, line[match.end() :].removeprefix("** ")))
+        else:
+            result.append((None, line))
+    return result
 
-    def is_name(name: str) -> bool:
-        if name in sure or _HEADINGS.fullmatch(name) or not any(map(str.isalnum, name)):
-            return name in sure
-        words = len(name.split())
-        if counts[name] > 1:
-            return everywhere or (mostly and words < 3)
-        return mostly and (words < 3 if everywhere else words == 1 and not sure)
 
-    names = set(filter(is_name, counts))
-    return [
-        (" ".join(name.split()), line[match.end() :].removeprefix("** "))
-        if match and name in names
-        else (None, line)
-        for line, match, name in zip(lines, matches, found, strict=True)
-    ]
+def _prefix(match: re.Match[str] | None) -> str:
+    """What stands before a line's colon, without emphasis, if it is short enough for a name."""
+    if match is None or len(match[1].split()) > 6:
+        return ""
+    return match[1].strip("[]*_ ")
+
+
+def _names_among(prefixes: Counter[str], lines: int) -> set[str]:
+    on_every_line = prefixes.total() == lines
+    on_most_lines = lines > 1 and prefixes.total() > lines / 2
+    candidates = {
+        prefix
+        for prefix in prefixes
+        if not _HEADINGS.fullmatch(prefix) and any(map(str.isalnum, prefix))
+    }
+    capitalised = set(filter(_is_capitalised, candidates))
+
+    def is_nickname(prefix: str) -> bool:
+        words = len(prefix.split())
+        if prefixes[prefix] > 1:
+            return on_every_line or (on_most_lines and words < 3)
+        if on_every_line:
+            return on_most_lines and words < 3
+        return on_most_lines and words == 1 and not capitalised
+
+    return capitalised | set(filter(is_nickname, candidates))
 
 
 def _is_capitalised(name: str) -> bool:
     words = re.sub(r"\(.*?\)", "", name).split()
-    if any(word[-1] in ".。" and len(word) > 5 for word in words[:-1]) or re.search("[，。]", name):
+    ends_a_sentence = any(word[-1] in ".。" and len(word) > 5 for word in words[:-1])
+    if ends_a_sentence or re.search("[，。]", name):
         return False
-    lettered = any(map(str.isalpha, name))
-    return (
-        lettered
-        and 0 < len(words) < 6
-        and all(not w[0].islower() or w in _PARTICLES for w in words)
-    )
+    if not any(map(str.isalpha, name)) or not 0 < len(words) < 6:
+        return False
+    return all(not word[0].islower() or word in _PARTICLES for word in words)

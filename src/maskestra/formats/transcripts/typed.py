@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from maskestra import limits
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
 from maskestra.formats.settings import Reading
 from maskestra.formats.text import lines, plain
-from maskestra.formats.transcripts.captions import seconds
+from maskestra.formats.transcripts.cues import seconds
 from maskestra.formats.transcripts.names import split_names
 
 _TIME = r"(?:(\d{1,3}):)?(\d{1,3}):([0-5]\d)(?:[.,](\d{1,3}))?"
@@ -20,45 +20,84 @@ _AFTER = re.compile(rf"([^:：]{{1,80}}?)\s*[\[(]{_TIME}[\])]\s*[:：]")
 _ABOVE = re.compile(rf"([^:：.!?]{{1,80}}?)(?:\s\s+|\t){_TIME}")  # the text is on the next line
 
 
+class _Line(NamedTuple):
+    number: int
+    whole: str
+    times: dict[str, float]  # its start and end, as far as it gives them
+    rest: str  # without the times
+
+
+class _Turn(NamedTuple):
+    where: str
+    speaker: str
+    times: dict[str, float]
+    lines: list[str]
+
+
 def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
-    """A line without a name goes on from the last. Those above any name are the `preamble`."""
-    found: list[tuple[int, str, dict[str, float], str]] = []
-    for number, line in enumerate(lines(path, reading.encoding), 1):
+    """The one dialogue of a transcript.
+
+    A line without a name goes on from the last. Those above any name are the `preamble`.
+    """
+    filled_lines = _filled_lines(path, reading.encoding)
+    if not filled_lines:
+        return
+    names_and_texts = iter(split_names([line.rest for line in filled_lines if line.rest]))
+    preamble: list[str] = []
+    turns: list[_Turn] = []
+    times_above: dict[str, float] = {}  # those of a line that has nothing else
+    for line in filled_lines:
+        if not line.rest:
+            times_above = line.times
+            continue
+        name, text = next(names_and_texts)
+        has_new_time = times_above or (line.times and line.whole[0] in "[(")
+        if name or (turns and has_new_time):
+            speaker = name or turns[-1].speaker
+            where = f"{path}, line {line.number}"
+            turns.append(_Turn(where, speaker, times_above | line.times, [text]))
+            times_above = {}
+        elif turns:
+            turns[-1].lines.append(line.whole)
+        else:
+            preamble.append(line.whole)
+    if not turns:
+        raise InputError(
+            f'{path}, line {filled_lines[0].number}: no line of the form "Name: text" in this file.'
+        )
+    utterances = [
+        {"speaker": turn.speaker, "text": " ".join(turn.lines).strip(), **turn.times}
+        for turn in turns
+    ]
+    raw: dict[str, Any] = {"id": plain(path).stem, "utterances": utterances}
+    if preamble:
+        raw["preamble"] = "\n".join(preamble)
+    yield Dialogue.parse(raw, str(path), [turn.where for turn in turns])
+
+
+def _filled_lines(path: Path, encoding: str) -> list[_Line]:
+    found: list[_Line] = []
+    for number, line in enumerate(lines(path, encoding), 1):
         if len(found) > 5 * limits.UTTERANCES or len(line) > 2 * limits.CHARACTERS:
             raise limits.too_much_speech(f"{path}, line {number}")
-        if line := _COLOURS.sub("", line).strip():
-            found.append((number, line, *_timed(line)))
-    named = iter(split_names([rest for *_, rest in found if rest]))
-    preamble: list[str] = []
-    said: list[tuple[str, dict[str, Any], list[str]]] = []
-    waiting: dict[str, float] = {}  # the times of a line that has nothing else
-    for number, line, times, rest in found:
-        name, text = next(named) if rest else (None, "")
-        if not rest:
-            waiting = times
-        elif name or (said and (waiting or (times and line[0] in "[("))):
-            speaker = {"speaker": name or said[-1][1]["speaker"], "text": ""}
-            said.append((f"{path}, line {number}", speaker | waiting | times, [text]))
-            waiting = {}
-        else:
-            (said[-1][2] if said else preamble).append(line)
-    if found and not said:
-        raise InputError(
-            f'{path}, line {found[0][0]}: no line of the form "Name: text" in this file.'
-        )
-    if said:
-        utterances = [fields | {"text": " ".join(texts).strip()} for _, fields, texts in said]
-        raw = {"id": plain(path).stem, "utterances": utterances}
-        raw |= {"preamble": "\n".join(preamble)} if preamble else {}
-        yield Dialogue.parse(raw, str(path), [where for where, _, _ in said])
+        line = _COLOURS.sub("", line).strip()
+        if line:
+            found.append(_Line(number, line, *_split_times(line)))
+    return found
 
 
-def _timed(line: str) -> tuple[dict[str, float], str]:
+def _split_times(line: str) -> tuple[dict[str, float], str]:
     """The line's times, and the line without them."""
-    if match := _BEFORE.fullmatch(line):
-        parts = match.groups()
-        end = {"end": seconds(*parts[4:8])} if parts[6] else {}
-        return {"start": seconds(*parts[:4])} | end, match[9]
-    if match := _AFTER.match(line, 0, 200) or _ABOVE.fullmatch(line, 0, 200):
-        return {"start": seconds(*match.groups()[1:5])}, f"{match[1]}: {line[match.end() :]}"
+    match = _BEFORE.fullmatch(line)
+    if match:
+        *digits, rest = match.groups()
+        start, end = digits[:4], digits[4:]
+        times = {"start": seconds(*start)}
+        if any(end):
+            times["end"] = seconds(*end)
+        return times, rest
+    match = _AFTER.match(line, 0, 200) or _ABOVE.fullmatch(line, 0, 200)
+    if match:
+        name, *start = match.groups()
+        return {"start": seconds(*start)}, f"{name}: {line[match.end() :]}"
     return {}, line
