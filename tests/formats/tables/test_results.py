@@ -90,6 +90,14 @@ def test_no_prediction_becomes_gold_when_one_of_its_columns_is_deleted(gone):
     assert {key for u in back.utterances for key in u} == {"turn", "text", "act", "predicted"}
 
 
+@pytest.mark.parametrize("separator", ",\t")
+def test_a_row_whose_text_was_seen_is_not_taken_for_the_header(tmp_path, separator):
+    frame = maskestra.to_frame([result("a")]).rename(columns={"text": "said"})
+    frame.to_csv(tmp_path / "a.csv", sep=separator)
+    with pytest.raises(InputError, match="line 1: no text column among dialogue_id, turn, said"):
+        list(maskestra.read(tmp_path / "a.csv"))
+
+
 def test_only_the_columns_that_are_needed_are_written():
     said = {"text": "a", "predicted": {"act": {"value": "ask", "probability": 0.5}}}
     columns = maskestra.to_frame([{"utterances": [said]}]).columns

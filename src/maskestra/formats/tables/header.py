@@ -26,6 +26,7 @@ USUAL_NAMES = {
 TITLE_ROWS = 20  # the header is looked for this far down
 GOLD_LINKS = PARENTS + SEVERAL
 
+_SEEN_COLUMN = re.compile(r"(dialogue\.)?predicted_[^,;\t|]+_seen")
 _ALSO_FIELDS = ("turn", "label", "summary")  # meanings that are fields of the utterance, too
 _RESERVED_IN_UTTERANCE = {"text", "speaker", "role", "predicted"}
 _RESERVED_IN_DIALOGUE = {"utterances", "links", "links_annotated", "predicted"}
@@ -106,13 +107,12 @@ def find_header(rows: Sequence[tuple[str, list[str]]], columns: Columns) -> int:
     def filled_cells(row: tuple[str, list[str]]) -> int:
         return min(sum(1 for cell in row[1] if cell.strip()), 2)
 
-    candidates = [
-        number
-        for number, (_, cells) in enumerate(rows)
-        if find_column(cells, "text", columns.text) is not None
-    ]
+    # Below a column of `seen`, a cell may say "text" without being the name of a column.
+    ours = [n for n, (_, cells) in enumerate(rows) if any(map(_SEEN_COLUMN.fullmatch, cells))]
+    numbers = ours or range(len(rows))
+    candidates = [n for n in numbers if find_column(rows[n][1], "text", columns.text) is not None]
     if not candidates:
-        where, cells = max(rows, key=filled_cells)
+        where, cells = max((rows[number] for number in numbers), key=filled_cells)
         raise no_column("text", columns.text, cells, where)
     return max(candidates, key=known_names)
 

@@ -29,11 +29,10 @@ class Cue:
     lines: list[str] = field(default_factory=list)
 
 
-def seconds(*parts: str | None) -> float:
+def seconds(hours: str | None, minutes: str, whole: str, fraction: str | None) -> float:
     """A time in seconds, from the digits of its hours, minutes, seconds and fraction."""
-    hours, minutes, whole, fraction = (part or "0" for part in parts)
-    total = int(hours) * 3600 + int(minutes) * 60 + int(whole)
-    return float(f"{total}.{fraction}")
+    total = int(hours or 0) * 3600 + int(minutes) * 60 + int(whole)
+    return float(f"{total}.{fraction}") if fraction else float(total)
 
 
 def read_cues(path: Path, encoding: str) -> tuple[list[Cue], list[str]]:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from maskestra import limits
 from maskestra.dialogue import Dialogue
@@ -20,14 +21,16 @@ _AFTER = re.compile(rf"([^:：]{{1,80}}?)\s*[\[(]{_TIME}[\])]\s*[:：]")
 _ABOVE = re.compile(rf"([^:：.!?]{{1,80}}?)(?:\s\s+|\t){_TIME}")  # the text is on the next line
 
 
-class _Line(NamedTuple):
+@dataclass(slots=True)
+class _Line:
     number: int
     whole: str
     times: dict[str, float]  # its start and end, as far as it gives them
     rest: str  # without the times
 
 
-class _Turn(NamedTuple):
+@dataclass(slots=True)
+class _Turn:
     where: str
     speaker: str
     times: dict[str, float]
@@ -80,9 +83,12 @@ def _filled_lines(path: Path, encoding: str) -> list[_Line]:
     for number, line in enumerate(lines(path, encoding), 1):
         if len(found) > 5 * limits.UTTERANCES or len(line) > 2 * limits.CHARACTERS:
             raise limits.too_much_speech(f"{path}, line {number}")
-        line = _COLOURS.sub("", line).strip()
+        if "\x1b" in line:
+            line = _COLOURS.sub("", line)
+        line = line.strip()
         if line:
-            found.append(_Line(number, line, *_split_times(line)))
+            times, rest = _split_times(line)
+            found.append(_Line(number, line, times, rest))
     return found
 
 
@@ -90,14 +96,14 @@ def _split_times(line: str) -> tuple[dict[str, float], str]:
     """The line's times, and the line without them."""
     match = _BEFORE.fullmatch(line)
     if match:
-        *digits, rest = match.groups()
-        start, end = digits[:4], digits[4:]
+        groups = match.groups()
+        start, end, rest = groups[:4], groups[4:8], groups[8]
         times = {"start": seconds(*start)}
         if any(end):
             times["end"] = seconds(*end)
         return times, rest
     match = _AFTER.match(line, 0, 200) or _ABOVE.fullmatch(line, 0, 200)
     if match:
-        name, *start = match.groups()
+        name, start = match[1], match.groups()[1:]
         return {"start": seconds(*start)}, f"{name}: {line[match.end() :]}"
     return {}, line
