@@ -106,6 +106,14 @@ def test_a_filtered_sheet_that_pandas_saved_is_compared_by_turn(tmp_path):
     assert labels_of(tmp_path / "a.csv") == [None, None, "01"]
 
 
+def test_a_text_that_pandas_emptied_is_not_counted_as_lost(tmp_path):
+    dialogue = {"id": "c", "utterances": [{"text": "None", "label": "answer"}]}
+    maskestra.write([dialogue], tmp_path / "a.csv")
+    pd.read_csv(tmp_path / "a.csv").to_csv(tmp_path / "a.csv")
+    maskestra.write([dialogue], tmp_path / "a.csv")
+    assert next(maskestra.read(tmp_path / "a.csv")).utterances[0].text == "None"
+
+
 def test_a_corrected_text_and_a_column_of_notes_are_kept(tmp_path):
     frame = maskestra.to_frame([call()])
     frame.assign(notes=["ask Bo", None, None]).to_csv(tmp_path / "a.csv")

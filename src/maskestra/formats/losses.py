@@ -149,6 +149,7 @@ def _align(old: Dialogue, new: Dialogue) -> dict[int, int]:
         turn = cells.number(utterance.get("turn"))
         if turn is not None:
             indices[_text(utterance), turn].append(index)
+            indices["", turn].append(index)  # pandas empties a text such as "None"
     places = {}
     first_free = 0
     for number, utterance in enumerate(old.utterances):
