@@ -16,13 +16,15 @@ def load(name: str, option: str, module_name: str | None = None) -> ModuleType:
     spec = spec_from_file_location(module_name or path.stem, path)
     if not path.is_file() or spec is None or spec.loader is None:
         raise InputError(f"{option}: {name} is not a Python file.")
-    if module_name is None and (loaded := sys.modules.get(path.stem)):
+    loaded = sys.modules.get(path.stem)
+    if module_name is None and loaded is not None:
         if getattr(loaded, "__file__", None) == str(path):
             return loaded
         raise InputError(f"{option}: a module called {path.stem} exists already. Rename {name}.")
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))  # for its own imports
-    sys.modules[spec.name] = module = module_from_spec(spec)
+    module = module_from_spec(spec)
+    sys.modules[spec.name] = module
     try:
         spec.loader.exec_module(module)
     except Exception as error:
@@ -33,9 +35,10 @@ def load(name: str, option: str, module_name: str | None = None) -> ModuleType:
 
 def blame(error: Exception) -> str:
     """What went wrong in a user's code, and the last line of theirs that ran."""
-    ours = (str(Path(__file__).parent), "<", *map(sysconfig.get_path, ("stdlib", "purelib")))
+    libraries = sysconfig.get_path("stdlib"), sysconfig.get_path("purelib")
+    not_theirs = (str(Path(__file__).parent), *libraries, "<")  # as in <frozen importlib>
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
+    theirs = [frame for frame in frames if not frame.filename.startswith(not_theirs)]
     where = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
     kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
     return f"{kind}{str(error).rstrip('.')}{where}."

@@ -12,7 +12,7 @@ from maskestra import InputError, cli
 from maskestra.dialogue import checked
 from maskestra.scoring import comparison
 from maskestra.scoring.comparison import compare
-from maskestra.scoring.confusion import matrix_of
+from maskestra.scoring.confusion import draw, matrix_of
 from maskestra.scoring.results import score
 
 
@@ -95,6 +95,19 @@ def test_the_command_draws_and_compares(tmp_path, monkeypatch, capsys):
     assert json.loads(capsys.readouterr().out)["label/accuracy"]["p"] < 0.001
     cli.run(["score", "a.jsonl", "--confusion", "a.svg"])
     assert ">$</text>" in (tmp_path / "a.svg").read_text()
+
+
+def test_a_picture_replaces_an_earlier_one_but_not_someones_file(tmp_path):
+    path = tmp_path / "matrix.svg"
+    for accuracy in (0.2, 0.9):
+        draw(score(results(5, accuracy, 1), "").confusions, path)
+    confusions = score(results(5, 0.5, 1), "").confusions
+    path.write_text("<svg>my drawing</svg>")
+    with pytest.raises(InputError, match="--overwrite"):
+        draw(confusions, path)
+    assert path.read_text() == "<svg>my drawing</svg>"
+    draw(confusions, path, overwrite=True)
+    assert ">predicted</text>" in path.read_text()
 
 
 def test_summaries_are_compared_by_the_figures_that_score_gives_them():

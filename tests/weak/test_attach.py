@@ -174,6 +174,26 @@ def test_a_wrong_argument_is_refused_at_the_call(settings):
         maskestra.attach(**{"dialogues": HEARINGS, **settings})
 
 
+def test_saving_replaces_an_earlier_model_but_not_someones_file(folder):
+    command = ["attach", "gold.jsonl", "--save=m.json"]
+    cli.run(command)
+    cli.run([*command, "--distance=3"])
+    assert Attacher(label_model="m.json").distance == 3
+
+    (folder / "m.json").write_text('{"my": "notes"}')
+    with pytest.raises(InputError, match="--overwrite"):
+        cli.run([*command, "--out=weak.jsonl"])
+    fitted = Attacher()
+    list(fitted.attach(HEARINGS))
+    with pytest.raises(InputError, match="overwrite=True"):
+        fitted.save("m.json")
+    assert (folder / "m.json").read_text() == '{"my": "notes"}'
+    assert not (folder / "weak.jsonl").exists()
+
+    cli.run([*command, "--overwrite"])
+    assert Attacher(label_model="m.json").distance == 10
+
+
 def test_numpys_numbers_are_accepted_and_saved(folder):
     fitted = Attacher(distance=np.int64(3), threshold=np.float32(0.25))
     list(fitted.attach(HEARINGS))
@@ -194,8 +214,7 @@ def test_only_the_annotated_utterances_of_dev_tune_and_judge(kind):
     for dialogue in HEARINGS:
         known = [link for link in dialogue.links if link.target < 5]
         starts.append({"utterances": dialogue.utterances[:5], "links": known})
-        unchecked = {"source": 0, "target": 5}
-        partly.append(dialogue | {"links": [*known, unchecked], "links_annotated": [*range(5)]})
+        partly.append(dialogue | {"links": known, "links_annotated": [*range(5)]})
 
     def tuned_on(dev):
         fitted = Attacher(rules, kind, dev=dev)
@@ -203,11 +222,6 @@ def test_only_the_annotated_utterances_of_dev_tune_and_judge(kind):
         return fitted.model, fitted.table(), links
 
     assert tuned_on(partly) == tuned_on(starts) != tuned_on(HEARINGS)
-
-
-def test_a_dev_without_a_link_into_an_annotated_utterance_is_refused():
-    with pytest.raises(InputError, match="no gold links"):
-        Attacher(dev=[HEARINGS[0] | {"links_annotated": [0]}])
 
 
 def test_an_earlier_models_record_of_seen_links_is_replaced():

@@ -9,6 +9,7 @@ from typing import Any
 from maskestra import terminal
 from maskestra.cli import streams
 from maskestra.dialogue import Dialogue
+from maskestra.files import check_replaceable
 from maskestra.page.html import parents_of
 from maskestra.scoring.results import score
 
@@ -49,6 +50,8 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
     settings = [options.roles, *(options.rules or ())]
     streams.check_free("--out", options.out, inputs, [*settings, options.label_model, options.save])
     streams.check_free("--save", options.save, inputs, settings)
+    if options.save:  # before the work, and before --out is written
+        check_replaceable(options.save.expanduser(), options.overwrite)
 
     from maskestra.weak.attacher import Attacher  # numpy, which --help does not need
 
@@ -68,7 +71,7 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
     if attacher.model is None:  # every dialogue was dropped
         return
     if options.save:
-        attacher.save(options.save)
+        attacher.save(options.save, options.overwrite)
     dev = attacher.attach_dev(options.explain)
     if options.explain:
         dev = list(_explained(dev))
@@ -102,6 +105,6 @@ def _rows(dialogue: Dialogue) -> Iterator[list[Any]]:
             chance = f"{pair['probability']:.2f}" if pair else "(no candidate)"
             voters = (", ".join(pair.get(key, ())) for key in ("for", "against"))
             links.append([link.source, f"{verdict} {chance}".strip(), *voters])
-        first, *others = links or [[""] * 4]
+        first, *others = links or [["", "", "", ""]]
         yield [f"{number} {utterance.speaker or ''}", utterance.text, *first]
         yield from (["", "", *other] for other in others)

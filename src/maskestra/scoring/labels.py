@@ -15,9 +15,10 @@ def tally(gold: Iterable[Iterable[Label]], predicted: Iterable[Iterable[Label]])
         true = {label_key(label): label for label in truth}
         guessed = {label_key(label): label for label in guess}
         counts["items"] += 1
-        counts["exact"] += true.keys() == guessed.keys()
+        counts["exact"] += int(true.keys() == guessed.keys())
         for key, label in true.items():
-            counts["hit" if key in guessed else "missed", str(label)] += 1
+            outcome = "hit" if key in guessed else "missed"
+            counts[outcome, str(label)] += 1
         for key in guessed.keys() - true.keys():
             counts["false", str(guessed[key])] += 1
     return counts
@@ -44,7 +45,7 @@ def pooled(counts: Tally) -> Tally:
 
 
 def tag_metrics(counts: Tally) -> dict[str, float]:
-    """Accuracy is the share of items whose labels are all right."""
+    """Micro and macro F1, and accuracy: the share of items whose labels are all right."""
     rows = per_label(counts).values()
     return {
         "accuracy": share(counts["exact"], counts["items"]),
@@ -60,7 +61,9 @@ def set_metrics(counts: Tally) -> dict[str, float]:
 
 
 def _figures(outcomes: Tally) -> dict[str, Any]:
-    hit, missed, false = outcomes["hit"], outcomes["missed"], outcomes["false"]
+    hit = outcomes["hit"]
+    missed = outcomes["missed"]
+    false = outcomes["false"]
     return {
         "precision": share(hit, hit + false),
         "recall": share(hit, hit + missed),

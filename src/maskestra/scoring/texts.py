@@ -45,6 +45,7 @@ def _rouge_scorer() -> Any:
 
 
 def bleu_tally(gold: Iterable[str], predicted: Iterable[str]) -> Tally:
+    """Count the lengths and matching n-grams that corpus BLEU is made from."""
     counts: Tally = Counter()
     for pair in zip(gold, predicted, strict=True):
         truth, guess = (_PUNCTUATION.sub(r" \g<0> ", _spaced(text)) for text in pair)
@@ -57,6 +58,7 @@ def bleu_tally(gold: Iterable[str], predicted: Iterable[str]) -> Tally:
 
 
 def bleu(counts: Tally) -> float:
+    """Corpus BLEU-4 of a `bleu_tally`, as a fraction."""
     score = _sacrebleu().compute_bleu(
         [counts["matched", order] for order in ORDERS],
         [counts["n-grams", order] for order in ORDERS],
@@ -68,10 +70,13 @@ def bleu(counts: Tally) -> float:
 
 
 def summary_tally(gold: list[str], predicted: list[str]) -> Tally:
+    """Count what BLEU needs, sum each summary's ROUGE, and note which summaries were written."""
     counts = bleu_tally(gold, predicted)
     for truth, guess in zip(gold, predicted, strict=True):
-        counts.update({name: s.fmeasure for name, s in _rouge_scorer().score(truth, guess).items()})
-        counts.update(["summaries", ("written", guess)])
+        for name, rouge in _rouge_scorer().score(truth, guess).items():
+            counts[name] += rouge.fmeasure
+        counts["summaries"] += 1
+        counts["written", guess] += 1
     return counts
 
 

@@ -13,8 +13,9 @@ import numpy as np
 
 from maskestra.dialogue import Dialogue, copies, runs
 from maskestra.errors import InputError, listed
+from maskestra.files import path_of
 from maskestra.weak.decoding import Array, Decoding, annotate, decode
-from maskestra.weak.gold import annotated_links, gold_of
+from maskestra.weak.gold import gold_of
 from maskestra.weak.label_model import FORMAT, KINDS, MOST_DISTANCE, LabelModel
 from maskestra.weak.report import RuleTable
 from maskestra.weak.rivals import Rivals
@@ -103,10 +104,8 @@ class Attacher:
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         """Store the fitted label model as JSON. Only `overwrite` replaces someone's file."""
-        if not isinstance(path, str | PathLike):
-            raise InputError(f"A label model is saved to a path, not to {path!r:.60}.")
         _check_switch("overwrite", overwrite)
-        self._fitted().save(Path(path).expanduser(), overwrite)
+        self._fitted().save(path_of(path, "path"), overwrite)
 
     def _attached(self, dialogues: Dialogues, explain: bool) -> Iterator[Dialogue]:
         for chunk in runs(copies(dialogues), CHUNK_UTTERANCES):
@@ -264,7 +263,7 @@ def _check_switch(name: str, value: object) -> None:
 
 def _with_gold_links(dev: Dialogues) -> list[Dialogue]:
     annotated = [dialogue for dialogue in copies(dev) if dialogue.links_annotated]
-    if not any(annotated_links(dialogue) for dialogue in annotated):
+    if not any(dialogue.links for dialogue in annotated):
         raise InputError("--dev: these dialogues have no gold links.")
     return annotated
 

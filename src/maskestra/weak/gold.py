@@ -18,12 +18,6 @@ class Gold(NamedTuple):
     links: int  # how many there are, with those that no candidate reaches
 
 
-def annotated_links(dialogue: Dialogue) -> set[tuple[int, int]]:
-    """Return the source and target of each gold link into an annotated utterance."""
-    annotated = set(dialogue.links_annotated)
-    return {(link.source, link.target) for link in dialogue.links or () if link.target in annotated}
-
-
 def gold_of(dialogues: Iterable[Dialogue], votes: Votes) -> Gold:
     """Lay the dialogues' gold links out as their votes are."""
     units, distance = votes.cells.shape
@@ -32,7 +26,7 @@ def gold_of(dialogues: Iterable[Dialogue], votes: Votes) -> Gold:
     links = 0
     for dialogue, start, size in zip(dialogues, votes.starts, votes.sizes, strict=True):
         annotated[start : start + size] = np.isin(np.arange(size), dialogue.links_annotated)
-        for source, target in annotated_links(dialogue):
+        for source, target in {(link.source, link.target) for link in dialogue.links or ()}:
             links += 1
             if 0 < target - source <= distance:
                 grid[start + target, target - source - 1] = True

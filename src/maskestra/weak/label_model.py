@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from maskestra.errors import InputError
-from maskestra.files import replacing
+from maskestra.files import replacing_output
 from maskestra.formats.values import value_in
 from maskestra.weak.decoding import Array, Decoding, decode
 from maskestra.weak.pairwise import Pairwise, fit_paper, fit_snorkel
@@ -75,8 +75,8 @@ class LabelModel(msgspec.Struct):
         return thresholds, count_chosen(votes.valid), count_chosen(gold)
 
     def save(self, path: Path, overwrite: bool = False) -> None:
-        """Write the model as JSON."""
-        with replacing(path) as draft:
+        """Write the model as JSON. Only `overwrite` replaces someone's file."""
+        with replacing_output(path, overwrite) as draft:
             draft.write_bytes(msgspec.json.format(msgspec.json.encode(self)) + b"\n")
 
     @classmethod
