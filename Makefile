@@ -55,7 +55,4 @@ bench: install
 	$(NO_BF16) $(BIN)/python benchmarks/encoder_steps.py
 
 results: install
-	for study in best labels labels-calls english attachment ablate-tag ablate-summary; do \
-		$(BIN)/maskestra study --config $$study --out docs/studies/$$study || exit; \
-	done
 	$(BIN)/python docs/studies/collect.py

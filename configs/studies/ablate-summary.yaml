@@ -5,15 +5,17 @@ flags: --data.train=scotus:train --data.val=scotus:val --data.test=scotus:test
 pretrain: --config=wang/pretrain
 # ROUGE on these texts is too noisy to stop by.
 fit: --config=wang/summarize --monitor=val/loss --patience=2 --trainer.max_epochs=60
-small:
+small: # narrow models, and higher rates than the paper's
   flags: >-
     --model.encoder.embedding=96 --model.encoder.hidden=96 --model.encoder.vocabulary=4000
     --data.window=4 --data.most_windows=1 --data.utterance_tokens=48
   pretrain: >-
-    --model.learning_rate=4e-3 --data.batch_tokens=4096 --trainer.max_steps=400
+    --model.learning_rate=4e-3 --model.warmup_steps=100 --model.weight_decay=0.01
+    --data.batch_tokens=4096 --trainer.max_steps=400
     --trainer.limit_val_batches=1 --trainer.limit_test_batches=4
   fit: >-
-    --model.learning_rate=3e-3 --data.fraction=0.2 --trainer.limit_val_batches=4
+    --model.learning_rate=3e-3 --model.warmup_steps=30 --model.weight_decay=0.01
+    --data.fraction=0.2 --trainer.limit_val_batches=4
     --trainer.limit_test_batches=1 --model.heads.summary.most_tokens=40 --model.heads.summary.beams=2
 
 tables:

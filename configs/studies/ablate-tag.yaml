@@ -2,13 +2,18 @@
 #   maskestra study --config ablate-tag --out runs/study-ablate-tag
 seeds: [0, 1]
 pretrain: --config=wang/pretrain
-fit: --config=wang/tag --model.heads.tag.field=act --patience=3 --trainer.max_epochs=100
-small:
+fit: >-
+  --config=wang/tag --model.heads.tag.field=act --model.heads.tag.own_state=true
+  --patience=3 --trainer.max_epochs=100
+small: # narrow models, and higher rates than the paper's
   flags: --model.encoder.embedding=96 --model.encoder.hidden=96 --model.encoder.vocabulary=4000
   pretrain: >-
-    --model.learning_rate=4e-3 --data.batch_tokens=4096 --trainer.max_steps=600
+    --model.learning_rate=4e-3 --model.warmup_steps=100 --model.weight_decay=0.01
+    --data.batch_tokens=4096 --trainer.max_steps=600
     --trainer.limit_val_batches=4
-  fit: --model.learning_rate=3e-3 --trainer.limit_val_batches=10
+  fit: >-
+    --model.learning_rate=3e-3 --model.warmup_steps=30 --model.weight_decay=0.01
+    --trainer.limit_val_batches=10
 
 tables:
   tagging:

@@ -45,7 +45,9 @@ tables:
       flags: >-
         --model.encoder.embedding=96 --model.encoder.hidden=96 --model.encoder.vocabulary=4000
         --model.encoder.role_embedding=32 --model.encoder.feedforward=256
-      pretrain: --model.learning_rate=4e-3 --data.batch_tokens=4096 --trainer.max_epochs=4
+      pretrain: >-
+        --model.learning_rate=4e-3 --model.warmup_steps=100 --model.weight_decay=0.01
+        --data.batch_tokens=4096 --trainer.max_epochs=4
       fit: --model.learning_rate=3e-3 --model.heads.link.hidden=48 --model.heads.link.layers=2
     groups:
       The rules' links:

@@ -4,10 +4,12 @@ pretrain: --config=wang/pretrain --config=english/pretrain --data.test=[swda:tes
 fit: >-
   --data.train=dialsum:train --data.val=dialsum:val --data.test=dialsum:test
   --patience=2 --trainer.max_epochs=60
-small:
+small: # narrow models, and higher rates than the paper's
   flags: --model.encoder.embedding=96 --model.encoder.hidden=96 --model.encoder.vocabulary=4000
-  pretrain: --model.learning_rate=4e-3 --data.batch_tokens=4096 --trainer.max_epochs=5
-  fit: --model.learning_rate=3e-3
+  pretrain: >-
+    --model.learning_rate=4e-3 --model.warmup_steps=100 --model.weight_decay=0.01
+    --data.batch_tokens=4096 --trainer.max_epochs=5
+  fit: --model.learning_rate=3e-3 --model.warmup_steps=30 --model.weight_decay=0.01
 
 tables:
   masking:
@@ -28,7 +30,7 @@ tables:
 
   tagging:
     title: "Table 3: dialogue acts"
-    fit: --config=wang/tag --model.heads.tag.field=act
+    fit: --config=wang/tag --model.heads.tag.field=act --model.heads.tag.own_state=true
     metrics: [test/tag/micro_f1, test/tag/macro_f1]
     rows: &twins
       from scratch: {}

@@ -1,11 +1,12 @@
 # Does pretraining help, and how much must be labelled? On ami's acts, or on your own files.
 #   maskestra study --config labels --data.train=labelled.csv --pretrain.data.train=calls.csv --out runs/labels
 # Without --data.test, a fifth of the dialogues is held out from both steps.
+# Without --data.val, validation comes out of each fraction, so a row uses no other labels.
 flags: --data.test_holdout=0.2
 pretrain: --config=pretrain
 fit: --config=tag --patience=3 --trainer.max_epochs=100
 corpus:
-  flags: --data.train=ami:train --data.val=ami:val --data.test=ami:test
+  flags: --data.train=ami:train --data.test=ami:test
   fit: --model.heads.tag.field=act
 small:
   flags: --model.encoder.embedding=96 --model.encoder.hidden=96 --model.encoder.vocabulary=4000
@@ -21,7 +22,7 @@ tables:
       from scratch: {}
       pretrained: {steps: [pretrain, fit]}
     groups:
-      1/64: {fit: --data.fraction=0.015625}
       1/16: {fit: --data.fraction=0.0625}
+      1/8: {fit: --data.fraction=0.125}
       1/4: {fit: --data.fraction=0.25}
       all: {}

@@ -1,9 +1,14 @@
+import shutil
+from pathlib import Path
+
 import pytest
 import yaml
 
 from maskestra import InputError, configs
-from maskestra.studies.plan import Plan, users_layer
+from maskestra.studies.flags import users_layer
+from maskestra.studies.plan import Plan
 from maskestra.studies.spec import read_study
+from maskestra.weak import sets
 
 STUDY = """
 seeds: [0, 1]
@@ -29,9 +34,9 @@ tables:
 
 @pytest.fixture
 def plan(tmp_path):
-    def make(*flags, text=STUDY, full=False, encoding="utf-8"):
+    def make(*flags, text=STUDY, full=False, encoding="utf-8", plugins=()):
         (tmp_path / "study.yaml").write_text(text, encoding)
-        return Plan(read_study(tmp_path / "study.yaml"), users_layer([*flags]), full)
+        return Plan(read_study(tmp_path / "study.yaml"), users_layer([*flags]), full, plugins)
 
     return make
 
@@ -91,6 +96,95 @@ def test_changed_data_makes_new_runs(plan, flag, tmp_path, monkeypatch):
         (tmp_path / "data/a.csv").write_text(text)
         keys.append({key for key, run in plan(flag).runs.items() if run.step == "fit"})
     assert keys[0] == keys[1] and keys[1].isdisjoint(keys[2])
+
+
+def edit(path, old, new):
+    text = path.read_text("utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), "utf-8")
+
+
+def keys_of(plan, step):
+    return {key for key, run in plan.runs.items() if run.step == step}
+
+
+def test_a_shipped_configs_settings_make_new_runs_but_its_comments_do_not(
+    plan, tmp_path, monkeypatch
+):
+    copies = {name: tmp_path / f"{name}.yaml" for name in ("pretrain", "tag")}
+    for path in copies.values():
+        path.write_text("# As shipped\npatience: 3\n")
+    monkeypatch.setattr(configs, "shipped", lambda: copies)
+    before = plan()
+    edit(copies["tag"], "As shipped", "Reworded")
+    assert plan().runs == before.runs
+    edit(copies["tag"], "3", "4")
+    assert keys_of(plan(), "fit").isdisjoint(keys_of(before, "fit"))
+    assert keys_of(plan(), "pretrain") == keys_of(before, "pretrain")
+
+
+def test_a_change_in_a_shipped_set_of_rules_makes_new_runs(plan, tmp_path, monkeypatch):
+    folder = shutil.copytree(Path(sets.__file__).parent, tmp_path / "sets")
+    monkeypatch.setattr(sets, "__file__", str(folder / "__init__.py"))
+    text = STUDY.replace("steps: [pretrain, fit]", "steps: [attach, fit]")
+    before = plan(text=text)
+    edit(folder / "chat.py", "# Questions and answers.", "# Reworded.")
+    edit(folder / "settlers.py", "clay clays", "mud")  # only catan uses it
+    assert plan(text=text).runs == before.runs
+    edit(folder / "cues.py", "hi hello", "hi howdy")
+    changed = {run for run in before.runs.values() if run.step == "attach" or run.needs}
+    assert set(before.runs.values()) - set(plan(text=text).runs.values()) == changed != set()
+
+
+@pytest.mark.parametrize("changed", ["mine.py", "sizes.py"])
+def test_a_change_in_a_plugin_or_its_own_imports_makes_new_runs(plan, tmp_path, changed):
+    (tmp_path / "mine.py").write_text("import sizes\nDEPTH = 1\n")
+    (tmp_path / "sizes.py").write_text("WIDTH = 1\n")
+    plugins = [str(tmp_path / "mine.py")]
+    before = plan(plugins=plugins)
+    assert plan(plugins=plugins).runs == before.runs
+    edit(tmp_path / changed, "1", "2")
+    assert plan(plugins=plugins).runs.keys().isdisjoint(before.runs)
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [
+        ("--fit.config=own.yaml", "encoder HBLSTMCRF, but the row from scratch has DAHS2S"),
+        ("--fit.model.encoder=CRFASN", "the row from scratch has CRFASN"),
+        ("--pretrain.model.encoder=RoleAware", "pretraining has the encoder RoleAware"),
+        ("--pretrain.model.encoder.embedding=8", "only pretraining has model.encoder.embedding"),
+        ("--pretrain.data.utterance_tokens=8", "only pretraining has data.utterance_tokens"),
+    ],
+)
+def test_twins_with_different_encoders_are_refused(plan, flag, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "own.yaml").write_text("model: {encoder: {class_path: DAHS2S}}")
+    with pytest.raises(InputError, match=message):
+        plan(flag)
+    without_twin = STUDY.replace("      no: {}\n", "")
+    assert len(plan(flag, text=without_twin).rows) == 3
+
+
+@pytest.mark.parametrize("config", ["summarize", "link"])
+def test_a_shipped_configs_own_encoder_must_be_named_for_both_steps(plan, config):
+    text = STUDY.replace("--config=tag", f"--config={config}")
+    with pytest.raises(InputError, match="Name one for both steps"):
+        plan(text=text)
+    made = plan("--model.encoder=DAHS2S", text=text)
+    assert all("--model.encoder=DAHS2S" in run.flags for run in made.runs.values())
+
+
+@pytest.mark.parametrize("flag", ["--fit.model.encoder=HBLSTMCRF", "--fit.model.encoder.dropout=0"])
+def test_the_default_encoders_name_or_a_setting_of_both_twins_is_accepted(plan, flag):
+    assert flag.replace("fit.", "") in flags_of(plan(flag), "fit")
+
+
+def test_the_labels_study_validates_within_each_fraction():
+    made = Plan(read_study(configs.find("studies/labels")), users_layer([]), full=False)
+    flags = {flag for run in made.runs.values() for flag in run.flags}
+    assert "--data.test=ami:test" in flags
+    assert not any(flag.startswith("--data.val=") for flag in flags)
 
 
 def test_what_is_left_empty_counts_as_left_out(plan):

@@ -7,7 +7,7 @@ import sys
 import time
 
 import pytest
-from planted import TINY_FLAGS, echo_dialogues, metrics_of
+from planted import TINY_FLAGS, echo_dialogues, hearings, metrics_of
 
 import maskestra
 from maskestra import InputError, cli
@@ -37,7 +37,7 @@ def command(folder, text, *flags):
 
 
 def rows_of(folder):
-    with (folder / "out/acts.csv").open(encoding="utf-8-sig") as file:
+    with (folder / "out/results.csv").open(encoding="utf-8-sig") as file:
         return {row["row"]: row for row in csv.DictReader(file)}
 
 
@@ -56,7 +56,7 @@ def test_a_failed_run_stops_no_other_and_finished_ones_are_never_run_again(tmp_p
     assert "It needs pretrain broken" in (tmp_path / "out/report.md").read_text("utf-8")
     runs = [next(tmp_path.glob(f"out/runs/acts-pretrained-seed-{n}-*/")) for n in (0, 1)]
     expected = [metrics_of(run)["test/tag/accuracy"] for run in runs]
-    assert [*map(float, rows["pretrained"]["seeds"].split())] == pytest.approx(expected, abs=1e-5)
+    assert [*map(float, rows["pretrained"]["values"].split())] == pytest.approx(expected, abs=1e-5)
     assert [metrics_of(run)["seed"] for run in runs] == [0, 1] and rows["pretrained"]["p"]
     assert "runs/pretrain-" in (runs[0] / "config.yaml").read_text()
     assert list(runs[0].glob("events.out.tfevents*"))
@@ -109,6 +109,27 @@ def test_a_study_writes_into_no_folder_that_holds_other_things(tmp_path):
     with pytest.raises(InputError, match="holds other things"):
         cli.run(command(tmp_path, ONE_ROW))
     assert (tmp_path / "out/acts.csv").read_text() == "mine"
+
+
+def test_the_dialogues_that_tune_the_rules_are_counted(tmp_path):
+    maskestra.write([*hearings(3), {"utterances": [{"text": "No links."}]}], tmp_path / "dev.jsonl")
+    maskestra.write(hearings(8)[3:], tmp_path / "chats.jsonl")
+    table = {"steps": ["attach"], "metrics": ["train/link/f1"]}
+    study = {"attach": {"dev": str(tmp_path / "dev.jsonl")}, "tables": {"links": table}}
+    (tmp_path / "mine.yaml").write_text(json.dumps(study))
+    flags = [f"--data.train={tmp_path}/chats.jsonl", f"--out={tmp_path}/out"]
+    cli.run(["study", f"--config={tmp_path}/mine.yaml", *flags])
+    assert (rows_of(tmp_path)[""]["train"], rows_of(tmp_path)[""]["dev"]) == ("5", "3")
+
+
+def test_an_edited_report_stops_the_study_before_any_run(tmp_path):
+    cli.run(command(tmp_path, ONE_ROW, "--report"))
+    (tmp_path / "out/report.md").write_text("My notes")
+    with pytest.raises(InputError, match=r"report\.md is not replaced"):
+        cli.run(command(tmp_path, ONE_ROW))
+    assert not (tmp_path / "out/runs").exists()
+    cli.run(command(tmp_path, ONE_ROW, "--report", "--overwrite"))
+    assert "not run" in (tmp_path / "out/report.md").read_text("utf-8")
 
 
 def test_the_plan_runs_and_writes_nothing(tmp_path, capsys):

@@ -1,127 +1,86 @@
-"""A row's figures over its seeds, and how they stand to those of its group's first row."""
+"""The figures of a study, and the CSV file that holds them.
+
+Tables and the plots of scores against labels are drawn from these figures alone.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import lru_cache
-from itertools import pairwise
-from math import exp, log
-from statistics import mean, stdev
+import csv
+from collections.abc import Iterable
+from pathlib import Path
 
-from maskestra.scoring.comparison import paired_test
-from maskestra.scoring.results import METRICS, Tallies, summed
-from maskestra.studies.folder import Result, StudyFolder
-from maskestra.studies.plan import Row, Run
+import msgspec
 
-LEVEL = 0.05
+from maskestra.formats.tables.cells import guarded, unguarded
+from maskestra.scoring import is_loss
 
 
-@dataclass(frozen=True)
-class Figure:
-    values: dict[int, float]  # by the seed's place among the study's
+class Figure(msgspec.Struct, kw_only=True):
+    """One metric of one row, with what it took. It is a line of the CSV file."""
+
+    table: str = ""
+    group: str = ""
+    row: str = ""
+    metric: str
+    mean: float | None = None  # a fraction, or a loss. None if no run has the metric
+    sd: float | None = None  # over seeds
+    seeds: str = ""  # of the runs that have finished
+    values: str = ""  # one for each of those
     gain: float | None = None  # over the group's first row, on the seeds that both have
     p: float | None = None
-    clear: bool = False  # whether p is below the level, and every seed agrees on the sign
+    significant: bool = False  # whether it is marked †
+    published: float | None = None
+    # Dialogues. Where seeds draw different numbers of them, these are the means.
+    train: int | None = None
+    val: int | None = None
+    dev: int | None = None  # that its rules were tuned on
+    test: int | None = None
+    status: str = ""  # empty once every run has finished
+    unconverged: int = 0  # runs that reached their limit while they were still improving
+    minutes: float = 0.0  # of one core, for the last step of all its seeds
+    study_minutes: float = 0.0  # the same for every run of the study
+    flags: str = ""  # of each of its steps
+    command: str = ""
 
     @property
-    def mean(self) -> float:
-        return mean(self.values.values())
+    def scale(self) -> int:
+        """What it is multiplied by to be shown."""
+        return scale_of(self.metric)
 
     @property
-    def spread(self) -> float | None:
-        return stdev(self.values.values()) if len(self.values) > 1 else None
-
-
-@dataclass
-class Scored:
-    row: Row
-    results: dict[int, Result]  # of the runs that have finished
-    failures: list[str]
-    figures: dict[str, Figure] = field(default_factory=dict)  # by metric, if any run has it
+    def labelled(self) -> int:
+        """Every dialogue whose labels it could use, to train or to pick the model."""
+        return (self.train or 0) + (self.val or 0) + (self.dev or 0)
 
     @property
-    def status(self) -> str:
-        """Empty once every run has finished."""
-        runs, failed = len(self.row.runs), len(self.failures)
-        counts = {"failed": failed, "not run": runs - failed - len(self.results)}
-        return ", ".join(s if n == runs else f"{n} of {runs} {s}" for s, n in counts.items() if n)
-
-    @property
-    def labelled(self) -> float:
-        return mean(result.dialogues["train"] for result in self.results.values())
+    def labelled_text(self) -> str:
+        """That number with its parts, as in "26 (6 + 20)"."""
+        parts = [f"{count:,}" for count in (self.train, self.val, self.dev) if count]
+        if len(parts) < 2:
+            return "".join(parts)
+        return f"{self.labelled:,} ({' + '.join(parts)})"
 
 
-def score_rows(rows: list[Row], metrics: list[str], folder: StudyFolder) -> list[Scored]:
-    firsts: dict[str, Scored] = {}
-    scored, tallies = [], lru_cache(32)(folder.tallies)  # a first row's serve its whole group
-    for row in rows:
-        results = {n: found for n, run in enumerate(row.runs) if (found := folder.result(run))}
-        own = Scored(row, results, [*filter(None, map(folder.failure, row.runs))])
-        first = firsts.setdefault(row.group, own)
-        pairs = [] if own is first else _seed_pairs(first, own)
-        chances = _chances(first, own, pairs, tallies)
-        for metric in metrics:
-            values = {n: r.metrics[metric] for n, r in results.items() if metric in r.metrics}
-            before = first.figures[metric].values if metric in first.figures else {}
-            gains = [values[b] - before[a] for a, b in pairs if a in before and b in values]
-            if gains:
-                p, agree = chances.get(metric), min(gains) > 0 or max(gains) < 0
-                own.figures[metric] = Figure(values, mean(gains), p, agree and (p or 1) < LEVEL)
-            elif values:
-                own.figures[metric] = Figure(values)
-        scored.append(own)
-    return scored
+def scale_of(metric: str) -> int:
+    """Fractions are shown as percentages, and losses as they are."""
+    return 1 if is_loss(metric) else 100
 
 
-def _seed_pairs(first: Scored, own: Scored) -> list[tuple[int, int]]:
-    """A row without seeds stands against every seed of the other."""
-    single = 1 in (len(first.row.runs), len(own.row.runs))
-    return [(a, b) for a in first.results for b in own.results if single or a == b]
+def write_figures(figures: Iterable[Figure], path: Path) -> None:
+    """Write a CSV file that a spreadsheet opens without running any name as a formula."""
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(Figure.__struct_fields__)
+        for figure in figures:
+            cells = msgspec.structs.astuple(figure)
+            writer.writerow(guarded(cell) if isinstance(cell, str) else cell for cell in cells)
 
 
-def _chances(
-    first: Scored,
-    own: Scored,
-    pairs: list[tuple[int, int]],
-    tallies: Callable[[Run], list[Tallies]],
-) -> dict[str, float]:
-    """The paired test, which swaps a test dialogue's results for all seeds together."""
-    tested = {x for a, b in pairs for x in (first.results[a].tested, own.results[b].tested)}
-    if len(tested) != 1:
-        return {}
-    sides = (
-        [tallies(first.row.runs[a]) for a, _ in pairs],
-        [tallies(own.row.runs[b]) for _, b in pairs],
-    )
-    if len({len(run) for side in sides for run in side}) != 1:
-        return {}
-    ours, theirs = ([*map(summed, zip(*side, strict=True))] for side in sides)
-    heads = {head for one in ours for head in one} & {head for one in theirs for head in one}
-    return {
-        f"test/{name}/{metric}": comparison.p
-        for kind, name in heads
-        for metric, comparison in paired_test(
-            [(a[kind, name], b[kind, name]) for a, b in zip(ours, theirs, strict=True)],
-            METRICS[kind],
-        ).items()
-    }
-
-
-def labels_to_reach(curve: list[tuple[float, float]], score: float) -> float | None:
-    """Where a curve of (labelled dialogues, score) first reaches the score, on a log scale."""
-    if curve[0][1] >= score:
-        return curve[0][0]
-    for (few, low), (many, high) in pairwise(curve):
-        if high >= score:
-            return exp(log(few) + log(many / few) * (score - low) / (high - low))
-    return None
-
-
-def learning_curves(scored: list[Scored], metric: str) -> dict[str, list[Scored]]:
-    """By row name, its groups from the fewest labelled dialogues to the most."""
-    curves: dict[str, list[Scored]] = {}
-    for own in scored:
-        if metric in own.figures:
-            curves.setdefault(own.row.name, []).append(own)
-    return {name: sorted(own, key=lambda x: x.labelled) for name, own in curves.items()}
+def read_figures(path: Path) -> list[Figure]:
+    """Read what `write_figures` wrote."""
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        lines = [
+            {column: unguarded(cell) for column, cell in line.items() if cell}
+            for line in csv.DictReader(file)
+        ]
+    return msgspec.convert(lines, list[Figure], strict=False)

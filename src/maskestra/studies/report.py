@@ -1,107 +1,124 @@
-"""A study's Markdown page, and a CSV file and plots for each of its tables."""
+"""A study's report: a Markdown page, its plots, and one CSV file of all its figures."""
 
-import csv
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from maskestra.errors import listed, printable
-from maskestra.files import replacing
-from maskestra.formats.tables.cells import guarded
-from maskestra.scoring import is_loss
+from maskestra.files import check_replaceable, replacing_output
 from maskestra.studies import plots
-from maskestra.studies.figures import Figure, Scored, labels_to_reach, learning_curves, score_rows
+from maskestra.studies.figures import Figure, write_figures
 from maskestra.studies.folder import Result, StudyFolder
-from maskestra.studies.plan import Plan, slug
+from maskestra.studies.measuring import measure
+from maskestra.studies.plan import Plan, Row, slug
+from maskestra.studies.savings import savings
 from maskestra.studies.spec import Table
+from maskestra.studies.tables import Grid, escaped, grid_of, markdown
 
 LEGEND = (
-    "Figures are percentages: the mean and standard deviation over seeds. Gain and p are of the "
-    "first metric, against the first row of the group; p is from a paired permutation test over "
-    "test dialogues. † marks a difference with p < 0.05 on whose sign all seeds agree. Any other "
-    "is within the noise."
+    "Figures are percentages: the mean and standard deviation over seeds. Gain and p compare the "
+    "first metric with the first row of the group. p is from a paired permutation test over test "
+    "dialogues, and says nothing about seeds. † marks a difference with p < 0.05 on whose sign "
+    "all seeds agree. It takes at least two seeds, except for rules, which do not vary."
 )
-Grid = tuple[list[str], list[list[str]]]  # columns and rows
+STEP_NAMES = {"pretrain": "pretraining", "attach": "rules", "fit": "training"}
+
+
+class Section(NamedTuple):
+    """One table of the report, with the sentences below it."""
+
+    title: str
+    grid: Grid
+    remarks: list[str]
+
+
+def check_report_replaceable(plan: Plan, folder: StudyFolder, overwrite: bool) -> None:
+    """Refuse to go on if writing the report would replace a file that someone has edited."""
+    pictures = [path for name in plan.study.tables for path in _pictures(name, folder)]
+    for path in (folder.report, folder.figures, *pictures):
+        check_replaceable(path, overwrite)
 
 
 def write_report(
-    plan: Plan, folder: StudyFolder, command: str
-) -> list[tuple[str, Grid, list[str]]]:
-    """Returns each table's title, cells and remarks."""
-    page, shown = [f"    {printable(command)}", LEGEND], []
+    plan: Plan, folder: StudyFolder, command: str, overwrite: bool = False
+) -> list[Section]:
+    """Write the report of what has finished, and return its tables."""
+    check_report_replaceable(plan, folder, overwrite)
+    all_figures = measure(plan, folder, command)
+    sections = []
+    page = [f"    {printable(command)}", LEGEND]
     for name, table in plan.study.tables.items():
-        scored = score_rows([row for row in plan.rows if row.table == name], table.metrics, folder)
-        title, grid, remarks = table.title or name, _grid(table, scored), [*_remarks(table, scored)]
-        shown.append((title, grid, remarks))
-        _write_csv(table, scored, folder.path / f"{slug(name)}.csv")
-        page += [f"### {_text(title)}", _markdown(grid), *map(_text, remarks)]
-        curves, labels = (folder.path / f"{slug(name)}.{kind}.png" for kind in ("steps", "labels"))
-        if table.by_labels and plots.draw_labels(scored, table.metrics[0], labels):
-            page.append(f"![The score against the number of labelled dialogues]({labels.name})")
-        curve = table.curve or f"val/{table.metrics[0].partition('/')[2]}"
-        if plots.draw_convergence(scored, curve, curves):
-            page.append(f"![Validation scores against steps]({curves.name})")
+        rows = [row for row in plan.rows if row.table == name]
+        figures = [figure for figure in all_figures if figure.table == name]
+        lead = [figure for figure in figures if figure.metric == table.metrics[0]]
+        section = Section(
+            title=table.title or name,
+            grid=grid_of(figures, table.by_labels),
+            remarks=list(_remarks(table, rows, lead, folder)),
+        )
+        sections.append(section)
+        page += [f"### {escaped(section.title)}", markdown(section.grid)]
+        page += map(escaped, section.remarks)
+
+        labels_picture, steps_picture = _pictures(name, folder)
+        if table.by_labels and any(figure.mean is not None for figure in lead):
+            with replacing_output(labels_picture, overwrite) as draft:
+                plots.draw_labels(lead, draft)
+            page.append(f"![Scores against labelled dialogues]({labels_picture.name})")
+        metric = table.curve or f"val/{table.metrics[0].partition('/')[2]}"
+        curves = _curves(rows, metric, folder)
+        if curves:
+            with replacing_output(steps_picture, overwrite) as draft:
+                plots.draw_convergence(curves, metric, draft)
+            page.append(f"![Validation scores against steps]({steps_picture.name})")
     page.append(_cost(plan, folder))
-    with replacing(folder.path / "report.md") as draft:
+
+    with replacing_output(folder.figures, overwrite) as draft:
+        write_figures(all_figures, draft)
+    with replacing_output(folder.report, overwrite) as draft:
         draft.write_text("\n\n".join(page) + "\n", "utf-8")
-    return shown
+    return sections
 
 
-def _grid(table: Table, scored: list[Scored]) -> Grid:
-    """Without the columns that are empty."""
-    lead, splits = table.metrics[0], {metric.partition("/")[0] for metric in table.metrics}
-    names = [
-        metric.removeprefix("test/") if len(splits) == 1 else metric for metric in table.metrics
-    ]
-    differ = table.by_labels or len({own.labelled for own in scored if own.results}) > 1
-    rows = []
-    for number, own in enumerate(scored):
-        first, opens = (
-            own.figures.get(lead),
-            not number or scored[number - 1].row.group != own.row.group,
-        )
-        gain, p = (first.gain, first.p) if first else (None, None)
-        rows.append(
-            [
-                own.row.group * opens,
-                own.row.name,
-                f"{own.labelled:,.0f}" if differ and own.results else "",
-                *(_cell(own.figures.get(metric), metric) for metric in table.metrics),
-                "" if gain is None else f"{gain * plots.scale_of(lead):+.1f}",
-                "" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}",
-                " / ".join("–" if x is None else f"{x:g}" for x in own.row.published),
-                own.status,
-            ]
-        )
-    columns = ["", "", "Dialogues", *names, "Gain", "p", "Paper", "Runs"]
-    kept = [n for n, column in enumerate(columns) if column in names or any(r[n] for r in rows)]
-    return [columns[n] for n in kept], [[row[n] for n in kept] for row in rows]
+def _pictures(table: str, folder: StudyFolder) -> tuple[Path, Path]:
+    return folder.path / f"{slug(table)}.labels.png", folder.path / f"{slug(table)}.steps.png"
 
 
-def _cell(figure: Figure | None, metric: str) -> str:
-    if figure is None:
-        return ""
-    scale = plots.scale_of(metric)
-    digits = 1 if scale > 1 else 3
-    spread = "" if figure.spread is None else f" ± {scale * figure.spread:.{digits}f}"
-    return f"{scale * figure.mean:.{digits}f}{spread}{' †' * figure.clear}"
+def _curves(rows: list[Row], metric: str, folder: StudyFolder) -> plots.Curves:
+    groups: plots.Curves = {}
+    for row in rows:
+        results = folder.results_of(row.runs)
+        curves = [result.curves[metric] for result in results if metric in result.curves]
+        if curves:
+            groups.setdefault(row.group, {})[row.name] = curves
+    return groups
 
 
-def _remarks(table: Table, scored: list[Scored]) -> Iterator[str]:
-    results = [result for own in scored for result in own.results.values()]
+def _remarks(
+    table: Table, rows: list[Row], lead: list[Figure], folder: StudyFolder
+) -> Iterator[str]:
+    """The sentences below a table. `lead` holds each row's figure of the first metric."""
     if table.by_labels:
-        yield from _savings(scored, table.metrics[0])
+        yield from savings(lead)
+
+    runs = [run for row in rows for run in row.runs]
+    results = folder.results_of(runs)
     if results:
-        counts = {split: _counts(results, split) for split in ("train", "val", "test")}
-        yield f"Dialogues: {'; '.join(f'{split} {n}' for split, n in counts.items() if n)}."
+        counts = {split: _counts(results, split) for split in ("train", "val", "dev", "test")}
+        parts = [f"{split} {count}" for split, count in counts.items() if count]
+        yield f"Dialogues: {'; '.join(parts)}."
         known = dict.fromkeys(name for result in results for name in result.metrics)
-        if unknown := [metric for metric in table.metrics if metric not in known]:
+        unknown = [metric for metric in table.metrics if metric not in known]
+        if unknown:
             yield f"No run has {listed(unknown)}. They have {listed(known, 40)}."
-    fitted = [r for own in scored if own.row.runs[0].step == "fit" for r in own.results.values()]
-    if cut := sum(not result.converged for result in fitted):
-        yield f"{cut} of {len(fitted)} runs reached their limit before they had stopped improving."
-    for reason in dict.fromkeys(reason for own in scored for reason in own.failures):
-        yield f"Failed: {reason}"
+
+    fitted = folder.results_of(run for run in runs if run.step == "fit")
+    unconverged = sum(not result.converged for result in fitted)
+    if unconverged:
+        yield f"{unconverged} of {len(fitted)} runs reached their limit while still improving."
+    for reason in dict.fromkeys(map(folder.failure, runs)):
+        if reason is not None:
+            yield f"Failed: {reason}"
 
 
 def _counts(results: list[Result], split: str) -> str:
@@ -109,77 +126,15 @@ def _counts(results: list[Result], split: str) -> str:
     return " or ".join(f"{count:,}" for count in sorted(found))
 
 
-def _savings(scored: list[Scored], metric: str) -> Iterator[str]:
-    """How many labels each other row needs to do as well as the first does, at each of its sizes
-    but the smallest."""
-    curves, sign = learning_curves(scored, metric), -1 if is_loss(metric) else 1
-    if not (first := curves.pop(scored[0].row.name, None)):
-        return
-    goals = first[1:] or first
-    sizes = "; ".join(f"{goal.labelled:,.0f}" for goal in goals)
-    for name, own in curves.items():
-        curve = [(point.labelled, sign * point.figures[metric].mean) for point in own]
-        needs = []
-        for goal in goals:
-            needed = labels_to_reach(curve, sign * goal.figures[metric].mean)
-            if needed is None:
-                needs.append(f"over {curve[-1][0]:,.0f}")
-            else:
-                about = "at most" if needed == curve[0][0] else "about"
-                needs.append(f"{about} {needed:,.0f} ({needed / goal.labelled:.0%})")
-        yield (
-            f'To match "{first[0].row.name}" with {sizes} labelled dialogues, "{name}" needs '
-            f"{'; '.join(needs)}."
-        )
-
-
 def _cost(plan: Plan, folder: StudyFolder) -> str:
     parts = []
-    for step, what in [("pretrain", "pretraining"), ("attach", "rules"), ("fit", "training")]:
-        runs = (run for run in plan.runs.values() if run.step == step)
-        if results := [*filter(None, map(folder.result, runs))]:
-            minutes = sum(result.cpu_seconds for result in results) / 60
-            about = f"{len(results)} run{'s' * (len(results) > 1)}"
-            about += f", on {_counts(results, 'train')} dialogues" * (step == "pretrain")
-            parts.append(f"{minutes:,.1f} for {what} ({about})")
-    return f"Minutes of one core: {', '.join(parts) or 'none'}. Seeds: {listed(plan.study.seeds)}."
-
-
-def _text(text: str) -> str:
-    """As plain text in Markdown. An underscore within a word is no mark."""
-    marks = r"[\\`*\[\]|&~$]|<(?!\d)|(?<!\w)_|_(?!\w)"
-    return re.sub(marks, r"\\\g<0>", " ".join(printable(text).split()))
-
-
-def _markdown(grid: Grid) -> str:
-    def line(cells: Iterable[str]) -> str:
-        return f"| {' | '.join(map(_text, cells))} |"
-
-    columns, rows = grid
-    return "\n".join([line(columns), "|" + "---|" * len(columns), *map(line, rows)])
-
-
-def _write_csv(table: Table, scored: list[Scored], path: Path) -> None:
-    """A line for each row and metric, in fractions as everywhere else."""
-
-    def lines() -> Iterator[Sequence[object]]:
-        yield "group row metric mean sd seeds gain p published dialogues status".split()  # noqa: SIM905
-        for own in scored:
-            published = dict(zip(table.metrics, own.row.published, strict=False))
-            for metric in table.metrics:
-                figures: list[object] = [None] * 5
-                if x := own.figures.get(metric):
-                    seeds = " ".join(f"{value:.5f}" for value in x.values.values())
-                    figures = [x.mean, x.spread, seeds, x.gain, x.p]
-                paper = (given := published.get(metric)) and given / plots.scale_of(metric)
-                count = own.labelled if own.results else None
-                yield [own.row.group, own.row.name, metric, *figures, paper, count, own.status]
-
-    with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows(
-            [
-                round(x, 5) if isinstance(x, float) else guarded(str(x)) if x is not None else x
-                for x in line
-            ]
-            for line in lines()
-        )
+    for step, name in STEP_NAMES.items():
+        results = folder.results_of(run for run in plan.runs.values() if run.step == step)
+        if not results:
+            continue
+        minutes = sum(result.cpu_seconds for result in results) / 60
+        about = "1 run" if len(results) == 1 else f"{len(results)} runs"
+        if step == "pretrain":
+            about += f", on {_counts(results, 'train')} dialogues"
+        parts.append(f"{minutes:,.1f} for {name} ({about})")
+    return f"Minutes of one core: {', '.join(parts) or 'none'}. Seeds: {listed(plan.seeds)}."

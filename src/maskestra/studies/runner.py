@@ -14,26 +14,32 @@ from typing import Any
 
 from filelock import FileLock
 
-from maskestra import plugins
+from maskestra import corpora, plugins
 from maskestra.errors import InputError
-from maskestra.studies.folder import StudyFolder
+from maskestra.scoring.results import Tallies
+from maskestra.studies.folder import Result, StudyFolder
 from maskestra.studies.plan import Run
 
 MOST_JOBS = 4  # by default. Each takes a gigabyte or two
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    """Return how many cores this process may use."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def lacking(runs: Iterable[Run], folder: StudyFolder) -> list[Run]:
-    """Those without a result, and those whose model or links one of them needs but are gone."""
+    """Return the runs without a result, and those whose model or links they need but are gone."""
     runs = list(runs)
-    needed = {earlier for run in runs if not folder.has(run) for earlier in run.needs}
-    return [r for r in runs if not folder.has(r) or (r in needed and not _is_whole(r, folder))]
+    unfinished = {run for run in runs if not folder.has(run)}
+    needed = {earlier for run in unfinished for earlier in run.needs}
+    gone = {run for run in needed if not _has_output(run, folder)}
+    return [run for run in runs if run in unfinished or run in gone]
 
 
-def _is_whole(run: Run, folder: StudyFolder) -> bool:
+def _has_output(run: Run, folder: StudyFolder) -> bool:
     return folder.has(run) and (folder.of(run) / ".finished").exists()
 
 
@@ -42,19 +48,22 @@ def carry_out(
 ) -> Generator[Run, None, None]:
     """Yield each run as it finishes or fails. When it is interrupted, the runs save and stop."""
     context: Any = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
-    context.set_forkserver_preload(["maskestra.studies.steps"])  # seconds a run
-    waiting, threads = list(runs), max(cores() // jobs, 1)
-    running: dict[int, tuple[Run, BaseProcess]] = {}
+    context.set_forkserver_preload(["maskestra.studies.steps"])  # this saves seconds a run
+    threads = max(cores() // jobs, 1)
+    waiting = list(runs)
+    running: dict[Any, tuple[Run, BaseProcess]] = {}  # by the process's sentinel
     failed: set[Run] = set()
     folder.runs.mkdir(exist_ok=True)
     try:
         while waiting or running:
-            unready = {*waiting, *(run for run, _ in running.values())}
-            run = next((run for run in waiting if unready.isdisjoint(run.needs)), None)
-            if run and len(running) < jobs:
+            unfinished = {*waiting, *(run for run, _ in running.values())}
+            ready = [run for run in waiting if unfinished.isdisjoint(run.needs)]
+            if ready and len(running) < jobs:
+                run = ready[0]
                 waiting.remove(run)
-                if broken := next((earlier for earlier in run.needs if earlier in failed), None):
-                    folder.set_failure(run, f"It needs {broken.label}, which failed.")
+                broken = [earlier for earlier in run.needs if earlier in failed]
+                if broken:
+                    folder.set_failure(run, f"It needs {broken[0].label}, which failed.")
                     yield run
                     continue
                 folder.set_failure(run, None)
@@ -63,7 +72,7 @@ def carry_out(
                 running[process.sentinel] = run, process
                 continue
             for sentinel in wait(list(running)):
-                run, process = running.pop(sentinel)  # type: ignore[arg-type]
+                run, process = running.pop(sentinel)
                 process.join()
                 if process.exitcode:
                     failed.add(run)
@@ -78,36 +87,28 @@ def carry_out(
 
 
 def _work(run: Run, folder: StudyFolder, threads: int, plugin_files: list[str]) -> None:
+    """The whole life of one run's process."""
     import torch
 
-    from maskestra.studies import steps
-
-    output = os.open(folder.log(run), os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-    for stream in (1, 2):
-        os.dup2(output, stream)
-    log = logging.getLogger("maskestra")
-    log.handlers, log.propagate = [logging.StreamHandler()], False
-    log.setLevel(logging.INFO)
+    log = _log_to_file(run, folder)
     torch.set_num_threads(threads)
     # A study that was killed may have left this run going.
     with FileLock(folder.runs / f".{run.key}.lock"):
-        if _is_whole(run, folder):
+        if _has_output(run, folder):
             return
         earlier_tries = folder.runs / f".{run.key}.seconds"
         spent = float(earlier_tries.read_text() or 0) if earlier_tries.exists() else 0.0
         try:
-            for file in plugin_files:
-                plugins.load(file, "--plugin")
-            if run.step == "attach":
-                result, tallies = steps.attach(run, folder)
-            else:
-                result, tallies = steps.fit(run, folder, plugin_files)
+            result, tallies = _take_step(run, folder, plugin_files)
             result.cpu_seconds = round(spent + process_time(), 1)
             folder.store(run, result, tallies)
+        except (InputError, OSError) as error:
+            log.error(f"Error: {error}")
+            folder.set_failure(run, str(error))
+            sys.exit(1)
         except Exception as error:
-            mistake = isinstance(error, InputError | OSError)
-            log.error(f"Error: {error}" if mistake else traceback.format_exc())
-            folder.set_failure(run, str(error) if mistake else plugins.blame(error))
+            log.error(traceback.format_exc())
+            folder.set_failure(run, plugins.blame(error))
             sys.exit(1)
         except (KeyboardInterrupt, SystemExit):
             earlier_tries.write_text(str(spent + process_time()))
@@ -115,3 +116,31 @@ def _work(run: Run, folder: StudyFolder, threads: int, plugin_files: list[str]) 
         (folder.of(run) / ".finished").touch()
         earlier_tries.unlink(missing_ok=True)
         shutil.rmtree(folder.of(run) / "checkpoints", ignore_errors=True)
+
+
+def _take_step(
+    run: Run, folder: StudyFolder, plugin_files: list[str]
+) -> tuple[Result, list[Tallies]]:
+    from maskestra.studies import steps  # it loads Lightning, which only a run's process needs
+
+    for file in plugin_files:
+        plugins.load(file, "--plugin")
+    if run.step != "attach":
+        return steps.fit(run, folder, plugin_files)
+    result, tallies = steps.attach(run, folder)
+    if run.rules and run.rules.dev:  # its labels tuned the rules, so they count as used
+        dev = corpora.read(run.rules.dev)
+        result.dialogues["dev"] = sum(1 for dialogue in dev if dialogue.links_annotated)
+    return result, tallies
+
+
+def _log_to_file(run: Run, folder: StudyFolder) -> logging.Logger:
+    """Send all that this process prints or logs to the run's log file."""
+    file = os.open(folder.log(run), os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+    os.dup2(file, 1)
+    os.dup2(file, 2)
+    log = logging.getLogger("maskestra")
+    log.handlers = [logging.StreamHandler()]
+    log.propagate = False
+    log.setLevel(logging.INFO)
+    return log

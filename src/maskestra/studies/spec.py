@@ -14,7 +14,7 @@ Step = Literal["pretrain", "attach", "fit"]
 Flags = str | list[str]  # as on a command line, or one flag an item
 Metric = Annotated[str, msgspec.Meta(pattern=r"^(train|val|test)/.+")]
 L = TypeVar("L", bound="Layer")
-_SOME = msgspec.Meta(min_length=1)
+_NOT_EMPTY = msgspec.Meta(min_length=1)
 
 
 class Rules(msgspec.Struct, forbid_unknown_fields=True, frozen=True, omit_defaults=True):
@@ -32,7 +32,7 @@ class Rules(msgspec.Struct, forbid_unknown_fields=True, frozen=True, omit_defaul
 class Layer(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     """What a study, a table, a group or a row says of its runs."""
 
-    steps: Annotated[list[Step], _SOME] | None = None
+    steps: Annotated[list[Step], _NOT_EMPTY] | None = None
     flags: Flags = ""  # for every step
     pretrain: Flags = ""
     fit: Flags = ""
@@ -41,7 +41,7 @@ class Layer(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     corpus: Layer | None = None  # left out when the user names --data.train
 
 
-Rows = Annotated[dict[str, Layer], _SOME]
+Rows = Annotated[dict[str, Layer], _NOT_EMPTY]
 
 
 class Group(Layer, kw_only=True):
@@ -52,27 +52,33 @@ class Group(Layer, kw_only=True):
 
 
 class Table(Layer, kw_only=True):
-    metrics: Annotated[list[Metric], _SOME]
+    """Groups of rows that share their metrics."""
+
+    metrics: Annotated[list[Metric], _NOT_EMPTY]
     title: str = ""
     curve: Metric | None = None  # what is plotted against the steps
     by_labels: bool = False  # whether its groups differ in their number of labelled dialogues
-    groups: Annotated[dict[str, Group], _SOME] = msgspec.field(
+    groups: Annotated[dict[str, Group], _NOT_EMPTY] = msgspec.field(
         default_factory=lambda: {"": Group()}
     )
     rows: Rows = msgspec.field(default_factory=lambda: {"": Layer()})
 
 
 class Study(Layer, kw_only=True):
-    tables: Annotated[dict[str, Table], _SOME]
-    seeds: Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], _SOME] = msgspec.field(
+    """A whole study: its tables, and the seeds of fine-tuning."""
+
+    tables: Annotated[dict[str, Table], _NOT_EMPTY]
+    seeds: Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], _NOT_EMPTY] = msgspec.field(
         default_factory=lambda: [0, 1, 2]
     )
 
 
-_NAMED: dict[str, type[Layer]] = {"tables": Table, "groups": Group, "rows": Layer}
+_CHILDREN: dict[str, type[Layer]] = {"tables": Table, "groups": Group, "rows": Layer}
 
 
 class _Mapping(dict[Any, Any]):
+    """A mapping that knows its line in the file."""
+
     line = 1
 
 
@@ -81,7 +87,9 @@ class _Loader(yaml.SafeLoader):
 
     def mapping(self, node: yaml.MappingNode) -> _Mapping:
         seen = set()
-        for key in (key for key, _ in node.value if key.value != "<<"):
+        for key, _ in node.value:
+            if key.value == "<<":  # a merge
+                continue
             if key.value in seen:
                 raise yaml.MarkedYAMLError(None, None, f"{key.value} stands twice", key.start_mark)
             key.tag = "tag:yaml.org,2002:str"
@@ -95,6 +103,7 @@ _Loader.add_constructor("tag:yaml.org,2002:map", _Loader.mapping)
 
 
 def read_study(path: Path) -> Study:
+    """Read and check a study's YAML. A mistake is named with its line."""
     with foreign(f"{path} is not a study's YAML"):
         try:
             return _converted(yaml.load(path.read_bytes(), _Loader), Study, path, 1)
@@ -104,13 +113,19 @@ def read_study(path: Path) -> Study:
 
 
 def _converted(given: Any, kind: type[L], path: Path, line: int) -> L:
-    """From the rows up, so that a mistake has its line. What is left empty is left out."""
+    """Convert from the rows up, so that a mistake has its line. An empty value counts as absent."""
     line = getattr(given, "line", line)
-    if isinstance(given := {} if given is None else given, dict):
+    if given is None:
+        given = {}
+    if isinstance(given, dict):
         given = {key: value for key, value in given.items() if value is not None}
-        for key, inner in _NAMED.items():
-            if isinstance(named := given.get(key), _Mapping):
-                given[key] = {k: _converted(x, inner, path, named.line) for k, x in named.items()}
+        for key, child_kind in _CHILDREN.items():
+            children = given.get(key)
+            if isinstance(children, _Mapping):
+                given[key] = {
+                    name: _converted(child, child_kind, path, children.line)
+                    for name, child in children.items()
+                }
     try:
         return msgspec.convert(given, kind)
     except msgspec.ValidationError as error:
