@@ -23,7 +23,7 @@ ORDER = [
     "corpora",
     "scoring",
 ]
-ORDER += ["weak", "kernels", "data", "layers", "encoders", "heads", "model"]
+ORDER += ["identity", "weak", "kernels", "data", "layers", "encoders", "heads", "model"]
 ORDER += ["training", "studies", "cli"]
 PACKAGE = Path(__file__).parents[1] / "src" / "maskestra"
 

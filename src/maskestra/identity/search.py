@@ -1,0 +1,147 @@
+"""Find the known dialogues of which another is a version.
+
+Identical letters settle it. Otherwise the evidence is shared text that is rare: a greeting that
+every call opens with says nothing.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from maskestra.identity.alignment import Alignment, align
+from maskestra.identity.fingerprints import OPENING, Array, Fingerprint, Fingerprints
+
+MOST_VERSIONS = 6  # text that more dialogues than this have is a script, and no evidence
+SHORT = 160  # letters, below which two dialogues can be identical by chance
+LEAST_EVIDENCE = 40  # rare letters in common
+EVIDENCE_PER_DIFFERENCE = 6  # rare letters in common, for each letter that differs
+AGREEING_PER_TYPO = 3  # sentences
+LEAST_SHARE = 0.2  # of the shorter one's letters that must be shared, for it to be looked at
+MOST_CANDIDATES = 8  # for one dialogue
+CHUNK = 200_000  # sentences that are looked up at once
+
+
+@dataclass(frozen=True)
+class Match:
+    """A dialogue that was looked up is a version of a known one."""
+
+    query: int
+    known: int
+    alignment: Alignment  # the query is its first version
+
+
+def stock_contents(prints: Fingerprints, files: Array) -> Array:
+    """The contents of short dialogues that one file has many times, such as "Wrong number."."""
+    short = prints.letters < SHORT
+    pairs = np.stack([prints.contents[short], files[short].astype(np.uint64)], axis=1)
+    distinct, counts = np.unique(pairs, axis=0, return_counts=True)
+    return np.unique(distinct[counts > MOST_VERSIONS, 0])
+
+
+def identities(prints: Fingerprints, stock: Array) -> Array:
+    """(dialogues,): each one's content. For a stock content, the id must be the same too."""
+    with_id = prints.contents ^ _scrambled(prints.ids)
+    return np.where(np.isin(prints.contents, stock), with_id, prints.contents)
+
+
+def _scrambled(values: Array) -> Array:
+    return (values.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+
+
+class Index:
+    """Known dialogues, by the digests of their sentences."""
+
+    def __init__(self, known: Fingerprints) -> None:
+        self.known = known
+        owners = known.spread(np.arange(len(known), dtype=np.uint64))
+        # Each entry is a key in its high half and a dialogue that has it in its low half.
+        self._tables = [np.unique(keys << np.uint64(32) | owners) for keys in _keys_of(known)]
+
+    def matches(self, queries: Fingerprints) -> Iterator[Match]:
+        """Each query and known dialogue that are versions of one, but not identical."""
+        chunks = queries.offsets[:-1] // CHUNK
+        for chunk in np.unique(chunks):
+            numbers = np.flatnonzero(chunks == chunk)
+            for match in self._matches(queries.select(chunks == chunk)):
+                yield Match(int(numbers[match.query]), match.known, match.alignment)
+
+    def _matches(self, queries: Fingerprints) -> Iterator[Match]:
+        by_text, by_opening, by_place = (
+            _lookup(table, keys)
+            for table, keys in zip(self._tables, _keys_of(queries), strict=True)
+        )
+        rare = np.zeros(queries.offsets[-1], bool)
+        rare[by_text[0]] = rare[by_opening[0]] = True
+
+        letters = queries.arrays["letters"]
+        shared = self._totals(queries, by_text, letters)
+        opening_letters = np.maximum(letters, OPENING)
+        for pair, total in self._totals(queries, by_opening, opening_letters).items():
+            shared[pair] = max(shared.get(pair, 0), total)
+        placed = self._totals(queries, by_place, np.ones_like(letters))
+
+        candidates: dict[int, list[int]] = {}
+        for query, known in sorted(shared | placed, key=lambda pair: -shared.get(pair, 0)):
+            shortest = min(queries.letters[query], self.known.letters[known])
+            filtered = queries.filtered[query] or self.known.filtered[known]
+            wanted = max(LEAST_EVIDENCE, 0 if filtered else LEAST_SHARE * shortest)
+            if (query, known) in placed or shared[query, known] >= wanted:
+                candidates.setdefault(query, []).append(known)
+
+        for query, options in candidates.items():
+            ours = queries[query]
+            for known in options[:MOST_CANDIDATES]:
+                theirs = self.known[known]
+                alignment = align(ours, theirs)
+                if _is_version(ours, theirs, alignment, rare[queries.rows_of(query)]):
+                    yield Match(query, known, alignment)
+
+    def _totals(
+        self, queries: Fingerprints, found: tuple[Array, Array], weights: Array
+    ) -> dict[tuple[int, int], int]:
+        """For each query and known dialogue, the summed weights of the sentences found there."""
+        sentences, known = found
+        query = np.searchsorted(queries.offsets, sentences, side="right") - 1
+        distinct = queries.contents[query] != self.known.contents[known]
+        pairs, which = np.unique((query << 32 | known)[distinct], return_inverse=True)
+        totals = np.bincount(which, weights[sentences[distinct]], len(pairs))
+        ends = zip((pairs >> 32).tolist(), (pairs & 0xFFFFFFFF).tolist(), strict=True)
+        return dict(zip(ends, totals.astype(int).tolist(), strict=True))
+
+
+def _keys_of(prints: Fingerprints) -> list[Array]:
+    """For each sentence: its text, its opening, and its text at that turn of that id."""
+    texts, openings = (prints.arrays[name].astype(np.uint64) for name in ("texts", "openings"))
+    turns = prints.arrays["turns"].view(np.uint32)
+    place = _scrambled(prints.spread(_scrambled(prints.ids)) ^ turns)
+    return [texts, openings, _scrambled(place ^ texts) >> np.uint64(32)]
+
+
+def _lookup(table: Array, keys: Array) -> tuple[Array, Array]:
+    """Each sentence whose key is rare, beside each dialogue that has that key."""
+    lowest = keys << np.uint64(32)
+    starts = np.searchsorted(table, lowest)
+    counts = np.searchsorted(table, lowest | np.uint64(0xFFFFFFFF), side="right") - starts
+    counts[counts > MOST_VERSIONS] = 0
+    sentences = np.repeat(np.arange(len(keys)), counts)
+    within = np.arange(len(sentences)) - np.repeat(np.cumsum(counts) - counts, counts)
+    owners = table[starts[sentences] + within] & np.uint64(0xFFFFFFFF)
+    return sentences, owners.astype(np.int64)
+
+
+def _is_version(ours: Fingerprint, theirs: Fingerprint, alignment: Alignment, rare: Array) -> bool:
+    """Whether what agrees outweighs what does not. `rare` marks our sentences."""
+    agreeing = len(alignment.agreeing)
+    if not agreeing or alignment.typos > max(1, agreeing // AGREEING_PER_TYPO):
+        return False
+    evidence = sum(letters for sentence, letters in alignment.agreeing if rare[sentence])
+    if evidence >= max(LEAST_EVIDENCE, EVIDENCE_PER_DIFFERENCE * alignment.differing):
+        return True
+
+    # Too little of it is rare, so the id and the turn numbers must agree as well.
+    if ours.id != theirs.id or not alignment.same_numbering or alignment.differing:
+        return False
+    if alignment.typos > min(1, agreeing // AGREEING_PER_TYPO):
+        return False
+    return ours.is_filtered or theirs.is_filtered or len(ours) == len(theirs)
