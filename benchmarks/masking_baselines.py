@@ -17,9 +17,12 @@ from maskestra import terminal
 from maskestra.data.batch import Targets
 from maskestra.data.mix import Mix
 from maskestra.data.tokenizer import Tokenizer
+from maskestra.identity.record import Record
 from maskestra.model.folder import load_model
 from maskestra.scoring import labels, texts
+from maskestra.training.config import DataConfig
 from maskestra.training.datamodule import VALIDATION_SEED, DialogueData
+from maskestra.training.splits.split import Split, Survey
 
 
 def answers(mix: Mix, head: str, together: list[str]) -> Iterator[object]:
@@ -34,7 +37,9 @@ def truths(head: str, targets: Targets, tokenizer: Tokenizer) -> list[object]:
         return [tuple(word) for word in np.split(value[:, 0], np.flatnonzero(value[:, 1])[1:])]
     if head == "sentence":
         return tokenizer.decode([row[row >= 0].tolist() for row in value])
-    return [frozenset(ids) for ids in targets.gold] if head == "reference" else value.tolist()
+    if head == "reference":
+        return [frozenset(map(str, np.flatnonzero(row))) for row in targets.choices.probabilities]
+    return value.tolist()
 
 
 def main() -> None:
@@ -44,9 +49,10 @@ def main() -> None:
     parser.add_argument("--val", required=True)
     options = parser.parse_args()
     network = load_model(options.run / "model")
-    data = DialogueData(options.train, options.val)
-    data.survey(network.recipe.tasks, network.recipe.schema.role_field, ["train", "val"])
-    data.serve(network.recipe)
+    config = DataConfig(options.train, options.val)
+    survey = Survey(config, network.recipe.tasks, network.recipe.schema)
+    sides = {side: survey.read(side) for side in ("train", "val")}
+    data = DialogueData(Split(sides, Record.blank()), network, config, seed=0)
 
     baselines = {}
     for name, head in network.heads.items():

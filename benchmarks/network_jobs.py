@@ -5,6 +5,7 @@ from itertools import islice
 import torch
 from huggingface import samples_of
 from measures import dialogues_of
+from prepared import network_and_batches
 from race import ROUNDS, WARM_UP, Job
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
@@ -17,17 +18,12 @@ from maskestra.heads import LinkHead, SummaryHead, TagHead
 from maskestra.kernels.hardware import has_bf16
 from maskestra.layers.crf import CRF
 from maskestra.model.predictor import Predictor
-from maskestra.training.assembly import assemble
-from maskestra.training.datamodule import DialogueData
 from maskestra.training.module import adamw
 
 
 def built(source, encoder, head):
     torch.manual_seed(0)
-    data = DialogueData(source)
-    network = assemble(encoder, {"it": head}, data, None)
-    data.serve(network.recipe)
-    return network, data.mixes["train"]
+    return network_and_batches(source, encoder, {"it": head})
 
 
 def training(name, form, tokens) -> Job:
@@ -111,6 +107,7 @@ def chains(ours, count) -> Job:
     emissions = torch.randn(sequences.offsets[-1], 41, requires_grad=True)
     labels = torch.randint(41, [len(emissions)])
     if ours:
+        targets, known = torch.eye(41)[labels], labels >= 0
         crf = CRF(41)
     else:
         import torchcrf
@@ -126,7 +123,7 @@ def chains(ours, count) -> Job:
     def once():
         if ours:
             loss, path = (
-                crf.loss(emissions, labels, sequences),
+                crf.loss(emissions, targets, known, sequences),
                 crf.decode(emissions, sequences).tolist(),
             )
         else:
@@ -148,7 +145,7 @@ def linking(ours, tokens) -> Job:
         network.eval().encoder,
     )
     inputs, targets = batch.inputs, batch.targets["it"]
-    cells = [(j, d) for j, (place, _) in enumerate(targets.gold) for d in range(min(place, 10))]
+    cells = [(j, d) for j, place in enumerate(targets.gold) for d in range(min(place, 10))]
     child, gap = torch.tensor(cells).T
     words = inputs.utterances.pad(inputs.tokens, 0)
 
@@ -165,7 +162,7 @@ def linking(ours, tokens) -> Job:
         pairs = torch.cat([encoded(child - gap - 1), encoded(child)], 1)
         logits = head.attached(nn.functional.linear(pairs, weight, bias).relu())[:, 0]
         return binary_cross_entropy_with_logits(
-            logits, targets.value[child, gap], reduction="sum"
+            logits, torch.from_numpy(targets.choices.probabilities)[child, gap], reduction="sum"
         ).item()
 
     return job

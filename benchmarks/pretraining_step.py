@@ -16,6 +16,7 @@ from timeit import repeat
 import torch
 import yaml
 from measures import peak_mib, process, report, spread, times_faster
+from prepared import network_and_batches
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 from usual import Padded, Usual, token_by_token
@@ -26,8 +27,6 @@ from maskestra.encoders import RoleAware
 from maskestra.heads import ReferenceHead, RoleHead, SentenceHead, WordHead
 from maskestra.kernels.hardware import has_bf16, keep_freed_memory
 from maskestra.kernels.products import linear
-from maskestra.training.assembly import assemble
-from maskestra.training.datamodule import DialogueData
 from maskestra.training.module import adamw
 
 
@@ -52,16 +51,14 @@ class Stepper:
         if contender.form != "ours":  # as ours does by itself: it is slow on changing shapes
             torch.backends.cuda.enable_cudnn_sdp(False)
         torch.manual_seed(0)
-        data = DialogueData(source)
         heads = {
             "word": WordHead(),
             "role": RoleHead(),
             "sentence": SentenceHead(),
             "reference": ReferenceHead(),
         }
-        self.contender, self.network = contender, assemble(RoleAware(), heads, data, None)
-        data.serve(self.network.recipe)
-        self.mix = data.mixes["train"]
+        self.contender = contender
+        self.network, self.mix = network_and_batches(source, RoleAware(), heads)
         self.orders = self.mix.orders(batch_tokens, (0,), shuffle=True, rank=0, ranks=1)
         ours = contender.form == "ours"
         self.model = self.network if ours else Usual(self.network, contender.form == "packed")

@@ -19,7 +19,7 @@ from maskestra.kernels import onednn, recurrence
 from maskestra.kernels.copies import sent
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.embedding import SCALE
-from maskestra.layers.losses import set_losses
+from maskestra.layers.losses import choice_losses
 from maskestra.layers.rnn import RNN
 from maskestra.model.network import Network
 
@@ -87,7 +87,9 @@ class Padded:
             padded.keys, padded.key_mask = cited.by_example.pad(cited.rows), cited.by_example.mask
             padded.lengths["cited"] = cited.texts.mask.sum(1)
         if reference := batch.targets.get("reference"):
-            padded.reference_at, padded.references = reference.index, reference.value
+            padded.reference_at = reference.index
+            cited = torch.from_numpy(reference.choices.probabilities)
+            padded.references = cited.to(reference.index.device)
         return padded
 
 
@@ -203,7 +205,7 @@ class Usual(nn.Module):
             self.bag_norm(bag * SCALE),
         ]
         logits = self.reference_output(torch.cat(pooled, 1)[batch.reference_at])
-        return set_losses(logits.float(), batch.references).mean()
+        return choice_losses(logits.float(), batch.references, several=True).mean()
 
 
 def token_by_token(inputs: Inputs) -> Inputs:

@@ -29,6 +29,7 @@ class Loss:
 
     @classmethod
     def summed(cls, losses: Tensor) -> Loss:
+        """From the loss of each target."""
         return cls(losses.float().sum(), len(losses))
 
 
@@ -40,10 +41,11 @@ class Head(Component):
     Args:
         weight: The weight of this head's mean loss in the total.
         use_references: Whether it reads the texts of the references that a dialogue cites.
+            With null, it does if there are any.
     """
 
     weight: float = 1.0
-    use_references: bool = False
+    use_references: bool | None = False
 
     predicts: ClassVar[bool] = False
 
@@ -53,22 +55,36 @@ class Head(Component):
 
     @property
     def task(self) -> Task:
+        """What picks its targets and asks for its masks, on the CPU."""
         raise NotImplementedError
+
+    @property
+    def scored_as(self) -> tuple[str, str] | None:
+        """The kind and the name under which `score` measures its predictions, if it does.
+
+        Validation then predicts and scores whole dialogues, exactly as the two commands do.
+        """
+        return None
 
     def unsuited(self, encoder: Encoder) -> str | None:
         """Why it has nothing to teach this encoder, if so. It is then left out."""
         return None
 
     def build(self, encoder: Encoder, schema: Schema) -> None:
-        """Make the layers. By now `use_references` is off if there are no reference texts."""
+        """Make the layers. By now `use_references` is true or false."""
         raise NotImplementedError
 
     def loss(self, encoded: Encoded, targets: Targets) -> Loss:
+        """The loss of one batch."""
         raise NotImplementedError
 
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
         """Statistics of one batch, which are summed over batches and ranks."""
         return Counter()
+
+    def assess(self, encoded: Encoded, targets: Targets, scores: Tensor) -> tuple[Loss, Tally]:
+        """The loss and the tally of a batch whose `scores` are at hand, and need not be redone."""
+        return self.loss(encoded, targets), self.tally(encoded, targets)
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         """Fractions, higher for better. It is also called on an empty tally, for their names."""
@@ -76,7 +92,8 @@ class Head(Component):
 
     def calibrate(self, tally: Tally) -> None:
         """Called with the validation data's tally, which may hold a `calibration.tally`."""
-        if (temperature := best_temperature(tally)) != self.temperature:
+        temperature = best_temperature(tally)
+        if temperature != self.temperature:
             self.fitted["temperature"] = temperature
 
     @property
@@ -85,11 +102,16 @@ class Head(Component):
         return self.fitted.get("temperature", 1.0)
 
     def per_label(self, tally: Tally) -> dict[str, dict[str, Any]]:
+        """A row of figures for each label, from the summed tally."""
         return {}
 
     def scores(self, encoded: Encoded, targets: Targets) -> Tensor:
         """(targets, ...): what `annotate` needs."""
         raise NotImplementedError
+
+    def join_parts(self, scores: Tensor) -> Tensor:
+        """(parts, ...) -> (1, ...): a whole dialogue's scores, if it was read in several parts."""
+        return scores.mean(0, keepdim=True)
 
     def annotate(
         self, dialogue: Dialogue, places: list[int], scores: Tensor, probabilities: bool
@@ -103,7 +125,8 @@ class Head(Component):
         return None
 
     def context_width(self, encoder: Encoder) -> int:
-        return encoder.width * (1 + self.use_references)
+        """The width of the states that `context` gives."""
+        return encoder.width * (2 if self.use_references else 1)
 
     def context(self, encoded: Encoded, utterances: Tensor) -> Tensor:
         """Some utterances' states in context, beside their knowledge states if it reads those."""

@@ -1,3 +1,5 @@
+"""Links: which earlier utterances each one responds to, and how."""
+
 import dataclasses
 from typing import Any, Literal
 
@@ -10,6 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 from maskestra.data.batch import Targets
 from maskestra.data.example import Example
 from maskestra.data.schema import ABSENT, CANDIDATES, GOLD_LINKS, WEAK_LINKS, Field, Schema
+from maskestra.data.targets import Choices, Origin
 from maskestra.data.task import Request, Task
 from maskestra.dialogue import Dialogue
 from maskestra.encoders import Encoded, Encoder
@@ -22,12 +25,16 @@ from maskestra.layers.pairs import FEATURES, Grid, Rivalry
 from maskestra.scoring import Tally, links
 from maskestra.weak.decoding import Array, Decoding, annotate, decode, reach
 
-SOURCES = {"gold": (GOLD_LINKS,), "weak": (WEAK_LINKS,), "soft": (WEAK_LINKS, CANDIDATES)}
+# What each setting of `targets` reads. The first field has the relations, the last the chances.
+FIELDS = {"gold": (GOLD_LINKS,), "weak": (WEAK_LINKS,), "soft": (WEAK_LINKS, CANDIDATES)}
 
 
 @dataclasses.dataclass(frozen=True)
 class Attach(Task):
-    """A target is a unit with its row of candidates: their probabilities, then their relations."""
+    """A target is an utterance whose links are known. Its choices are the ones before it.
+
+    The request's `value` holds the relation of each choice, and its `gold` the utterance's number.
+    """
 
     targets: str
     distance: int
@@ -36,7 +43,7 @@ class Attach(Task):
 
     @property
     def fields(self) -> tuple[Field, ...]:
-        return SOURCES[self.targets]
+        return FIELDS[self.targets]
 
     def advice(self, head: str) -> str:
         if self.targets == "gold":
@@ -49,21 +56,26 @@ class Attach(Task):
         return self.distance
 
     def choose(self, example: Example, rng: Generator) -> Request:
-        given = [example.labels[field][example.owned[0] :] for field in self.fields]
-        if any(units[0] is None for units in given):
-            return Request()
-        relations, count = example.schema[self.fields[0]], len(example.owned)
-        value = np.zeros((2, count, self.distance), np.float32)
-        value[1] = ABSENT
-        for row, (parents, weighted) in enumerate(zip(given[0][:count], given[-1], strict=False)):
-            for gap, relation, _ in parents:
+        named, weighted = example.labels[self.fields[0]], example.labels[self.fields[-1]]
+        known = [n for n in example.owned.tolist() if None not in (named[n], weighted[n])]
+        names = example.schema[self.fields[0]]
+        relations = np.full((len(known), self.distance), ABSENT)
+        chances = np.zeros((len(known), self.distance), np.float32)
+        for row, utterance in enumerate(known):
+            for gap, relation, _ in named[utterance]:
                 if 0 < gap <= self.distance and relation is not None:
-                    value[1, row, gap - 1] = relations.index(relation)
-            for gap, _, chance in weighted:
+                    relations[row, gap - 1] = names.index(relation)
+            for gap, _, chance in weighted[utterance]:
                 if 0 < gap <= self.distance:
-                    value[0, row, gap - 1] = chance if self.targets == "soft" else 1
-        gold = list(zip((example.start + example.owned).tolist(), given[0], strict=False))
-        return Request(index=example.owned, value=np.hstack(list(value)), gold=gold)
+                    chances[row, gap - 1] = chance if self.targets == "soft" else 1
+
+        source = Origin.PERSON if self.targets == "gold" else Origin.RULES
+        return Request(
+            index=np.array(known, np.int64),
+            value=relations,
+            gold=[example.start + utterance for utterance in known],
+            choices=Choices.of(chances, np.ones(len(known), bool), source),
+        )
 
 
 class LinkHead(Head):
@@ -101,8 +113,12 @@ class LinkHead(Head):
         self.require_share("dropout", "threshold")
         return Attach(self.targets, self.distance)
 
+    @property
+    def scored_as(self) -> tuple[str, str]:
+        return "link", "link"
+
     def build(self, encoder: Encoder, schema: Schema) -> None:
-        width = self.context_width(encoder) + 4 * encoder.width * self.features
+        width = self.context_width(encoder) + (4 * encoder.width if self.features else 0)
         self.drop = Dropout(self.dropout)
         # A layer over [parent; child] is the sum of a layer over each, which pairs can share.
         self.ends = Linear(width, self.hidden * (4 if self.features else 2))
@@ -139,34 +155,29 @@ class LinkHead(Head):
         return torch.cat(logits + ([self.classifier(pairs)] if self.classifier else []), 2)
 
     def loss(self, encoded: Encoded, targets: Targets) -> Loss:
-        logits, valid = self.scores(encoded, targets), self._valid(targets)
-        chances, relations = targets.value.chunk(2, 1)
-        weights = encoded.inputs.examples.tensor(valid).float()
+        return self._loss(self.scores(encoded, targets), targets, encoded)
+
+    def _loss(self, logits: Tensor, targets: Targets, encoded: Encoded) -> Loss:
+        assert targets.choices is not None
+        on_device = encoded.inputs.examples.tensor
+        chances = on_device(targets.choices.probabilities)
+        weights = on_device(self._valid(targets)).float()
         if self.balance:  # about one of a unit's candidates is attached
-            weights = weights * (1 + chances * (weights.sum(1, keepdim=True) - 2).clamp(min=0))
+            others = (weights.sum(1, keepdim=True) - 2).clamp(min=0)
+            weights = weights * (1 + chances * others)
         total = binary_cross_entropy_with_logits(logits[..., 0], chances, weights, reduction="sum")
         if self.classifier:
-            named, relations = logits[..., 1:].flatten(0, 1), relations.flatten().long()
+            named, relations = logits[..., 1:].flatten(0, 1), targets.value.flatten()
             total = total + cross_entropy(named, relations, ignore_index=ABSENT, reduction="sum")
-        return Loss(total, len(valid))
+        return Loss(total, len(chances))
 
-    def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        valid = self._valid(targets)
-        logits = self.scores(encoded, targets)
-        chosen, relations = self._decode(logits, valid)
-        gold = [
-            (row - gap, row, relation)
-            for row, (_, parents) in enumerate(targets.gold)
-            for gap, relation, _ in parents
-        ]
-        guessed = [(j - d - 1, j, relations[j, d]) for j, d in np.argwhere(chosen).tolist()]
-        candidates = [(j - d - 1, j, None) for j, d in np.argwhere(valid).tolist()]
-        counts = links.tally(gold, guessed, len(valid))
-        counts.update(links.candidate_tally(gold, guessed, candidates))
-        if self.targets == "gold":  # agreeing with rules is not being right
-            truth = targets.value[:, : self.distance]
-            counts.update(calibration.binary_tally(logits[..., 0][valid], truth[valid]))
-        return counts
+    def assess(self, encoded: Encoded, targets: Targets, scores: Tensor) -> tuple[Loss, Tally]:
+        assert targets.choices is not None
+        sure = self._valid(targets) & targets.choices.by_a_person[:, None]
+        on_device = encoded.inputs.examples.tensor
+        logits, truth = scores[..., 0][on_device(sure)], targets.choices.probabilities[sure]
+        counts = calibration.tally(logits[:, None], on_device(truth)[:, None], several=True)
+        return self._loss(scores, targets, encoded), counts
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         return links.metrics(tally)
@@ -183,7 +194,8 @@ class LinkHead(Head):
         annotate(dialogue, chances, chosen, relations, probabilities)
 
     def _valid(self, targets: Targets) -> Array:
-        return reach(np.array([place for place, _ in targets.gold]), self.distance)
+        """(targets, distance): which candidates lie within the dialogue."""
+        return reach(np.array(targets.gold), self.distance)
 
     def _decode(self, logits: Tensor, valid: Array) -> tuple[Array, Array]:
         """Whether each candidate is a link, and its relation."""

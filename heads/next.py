@@ -1,3 +1,5 @@
+"""Next-utterance selection, a pretraining task."""
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +20,8 @@ WIDTH = 128  # of the space in which utterances are matched
 
 @dataclass(frozen=True)
 class Follow(AmongUtterances):
+    """Asks which utterance comes next."""
+
     def choose(self, example: Example, rng: Generator) -> Request:
         """Each utterance that is followed by another in its own window."""
         followed = np.setdiff1d(example.owned, example.borders - 1)

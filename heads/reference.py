@@ -1,4 +1,6 @@
-from dataclasses import dataclass
+"""Wang et al.'s reference prediction."""
+
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,19 +10,20 @@ from torch import Tensor, nn
 from maskestra.data.batch import Targets
 from maskestra.data.example import Example
 from maskestra.data.schema import REFERENCES, Field, Schema
-from maskestra.data.task import Request, Task, indexed
+from maskestra.data.targets import Choices
+from maskestra.data.task import Request, Task
 from maskestra.dialogue import Dialogue
 from maskestra.encoders import Encoded, Encoder
-from maskestra.heads.base import Head, Loss
-from maskestra.layers import calibration
+from maskestra.heads.labelling import LabellingHead
 from maskestra.layers.linear import Classifier
-from maskestra.layers.losses import set_losses, set_truth
 from maskestra.layers.pooling import DialoguePooling
 from maskestra.scoring import Tally, labels, share
 
 
 @dataclass(frozen=True)
 class HideReferences(Task):
+    """Hides the names of references, and asks which ones the dialogue cites."""
+
     scope = "dialogue"
     hides_names = True
 
@@ -30,16 +33,22 @@ class HideReferences(Task):
 
     def choose(self, example: Example, rng: Generator) -> Request:
         gold = example.labels[REFERENCES]
-        if gold[0] is None or not example.opens_dialogue:
+        if gold[0] is None or not example.stands_for_dialogue:
             return Request(hide_names=True)
-        value = indexed(gold, example.schema[REFERENCES])
-        return Request(hide_names=True, index=np.array([0]), value=value, gold=gold)
+        ids = replace(example.schema[REFERENCES], several=True)
+        return Request(hide_names=True, index=np.array([0]), choices=Choices.labelled(gold, ids))
 
 
-class ReferenceHead(Head):
+class ReferenceHead(LabellingHead):
     """Hide every spoken reference name, and recover which references the dialogue cites."""
 
-    predicts = True
+    @property
+    def scored_as(self) -> tuple[str, str]:
+        return "reference", "reference"
+
+    @property
+    def several(self) -> bool:
+        return True
 
     @property
     def task(self) -> Task:
@@ -56,16 +65,6 @@ class ReferenceHead(Head):
     def scores(self, encoded: Encoded, targets: Targets) -> Tensor:
         pooled = self.pooling(encoded.tokens, encoded.in_context, encoded.inputs)[targets.index]
         return self.classifier(nn.functional.gelu(pooled))  # (dialogues, references)
-
-    def loss(self, encoded: Encoded, targets: Targets) -> Loss:
-        return Loss.summed(set_losses(self.scores(encoded, targets), targets.value))
-
-    def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        logits = self.scores(encoded, targets)
-        cited = ([self.ids[i] for i in row.nonzero()[0]] for row in (logits > 0).cpu().numpy())
-        counts = labels.tally(targets.gold, cited)
-        counts.update(calibration.binary_tally(logits, set_truth(logits, targets.value)))
-        return counts
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         """Accuracy is the paper's: over every yes or no, of which nearly all are an easy no."""

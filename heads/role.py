@@ -1,3 +1,5 @@
+"""Wang et al.'s role prediction."""
+
 from dataclasses import dataclass
 
 from numpy.random import Generator
@@ -16,6 +18,8 @@ from maskestra.layers.linear import Classifier
 
 @dataclass(frozen=True)
 class HideRoles(Task):
+    """Hides the role of a share of the utterances that have one."""
+
     rate: float
 
     @property
@@ -38,7 +42,7 @@ class RoleHead(ChoosingHead):
     """
 
     rate: float = 0.15
-    use_references: bool = True
+    use_references: bool | None = None
 
     @property
     def task(self) -> Task:

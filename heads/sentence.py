@@ -1,3 +1,5 @@
+"""Wang et al.'s sentence generation."""
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +17,8 @@ from maskestra.scoring import Tally, texts
 
 @dataclass(frozen=True)
 class HideUtterance(AmongUtterances):
+    """Hides one utterance that has words, and makes its tokens the target."""
+
     def choose(self, example: Example, rng: Generator) -> Request:
         spoken = example.owned[example.marks[example.offsets[example.owned]] != 0]
         if example.size < 2 or not len(spoken):
@@ -32,7 +36,7 @@ class SentenceHead(WritingHead):
     """
 
     most_tokens: int = 48
-    use_references: bool = True
+    use_references: bool | None = None
 
     @property
     def task(self) -> Task:

@@ -1,3 +1,5 @@
+"""Summaries of whole dialogues."""
+
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,6 +22,8 @@ from maskestra.scoring import Tally, texts
 
 @dataclass(frozen=True)
 class Summarise(Task):
+    """The target is the tokens of the dialogue's summary."""
+
     most_tokens: int
 
     scope = "dialogue"
@@ -31,11 +35,11 @@ class Summarise(Task):
 
     def choose(self, example: Example, rng: Generator) -> Request:
         (summary,) = example.labels[SUMMARY]
-        if summary is None or not example.opens_dialogue:
+        if summary is None or not example.stands_for_dialogue:
             return Request()
-        (encoding,) = example.tokenizer.encode([text := str(summary[0])])
+        (encoding,) = example.tokenizer.encode([str(summary[0])])
         value = np.array([[*encoding.ids[: self.most_tokens], ABSENT]])
-        return Request(index=np.array([0]), value=value, gold=[text])
+        return Request(index=np.array([0]), value=value)
 
     def overlong(self, tokens: int) -> bool:
         return tokens > self.most_tokens
@@ -68,6 +72,10 @@ class SummaryHead(WritingHead):
         self.require_share("dropout")
         return Summarise(self.most_tokens)
 
+    @property
+    def scored_as(self) -> tuple[str, str]:
+        return "summary", "summary"
+
     def build(self, encoder: Encoder, schema: Schema) -> None:
         super().build(encoder, schema)
         self.pooling = DialoguePooling(encoder.width, encoder.word_embedding())
@@ -92,8 +100,9 @@ class SummaryHead(WritingHead):
             self.decoder, prompts, self.beams, self.most_tokens, self.no_repeat, self.length_power
         )
 
-    def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        return texts.summary_tally(targets.gold, self.texts(self.scores(encoded, targets)))
+    def join_parts(self, scores: Tensor) -> Tensor:
+        """Each part keeps its own summary, and `annotate` writes them one after the other."""
+        return scores[None]
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         return texts.summary_metrics(tally)
@@ -101,4 +110,5 @@ class SummaryHead(WritingHead):
     def annotate(
         self, dialogue: Dialogue, places: list[int], scores: Tensor, probabilities: bool
     ) -> None:
-        dialogue.add_prediction("summary", self.texts(scores)[0])
+        parts = self.texts(scores.reshape(-1, self.most_tokens))
+        dialogue.add_prediction("summary", " ".join(dict.fromkeys(parts)))

@@ -1,34 +1,36 @@
+"""Tags: one label or several, for each utterance or for the whole dialogue."""
+
 import dataclasses
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from maskestra.data.batch import Targets
 from maskestra.data.example import Example
-from maskestra.data.ragged import Array, Ragged
+from maskestra.data.ragged import Ragged
 from maskestra.data.schema import ABSENT, Field, Schema
-from maskestra.data.task import Request, Scope, Task, indexed
+from maskestra.data.targets import Choices
+from maskestra.data.task import Request, Scope, Task
 from maskestra.dialogue import Dialogue
 from maskestra.encoders import Encoded, Encoder
 from maskestra.errors import InputError
-from maskestra.heads.base import Head, Loss
-from maskestra.layers import calibration
+from maskestra.heads.base import Loss
+from maskestra.heads.labelling import LabellingHead
 from maskestra.layers.crf import CRF
 from maskestra.layers.dropout import Dropout
 from maskestra.layers.linear import Classifier
-from maskestra.layers.losses import set_losses, set_truth
 from maskestra.layers.pooling import DialoguePooling
 from maskestra.scoring import Tally, labels
 
 
 @dataclasses.dataclass(frozen=True)
 class Tag(Task):
+    """Takes its targets from one field."""
+
     field: Field
 
     supervised = True
@@ -48,10 +50,15 @@ class Tag(Task):
         return window // 8
 
     def ask(self, example: Example) -> Request:
-        index = super().ask(example).index
+        index, schema = super().ask(example).index, example.schema
         if self.field.roles:
-            wanted = {example.schema.roles.index(role) for role in self.field.roles} - {ABSENT}
+            wanted = {schema.roles.index(role) for role in self.field.roles} - {ABSENT}
             index = index[np.isin(example.roles[index], list(wanted))]
+        uncoded = [
+            schema.roles.index(role) for role in schema.uncoded_roles.get(str(self.field), ())
+        ]
+        if uncoded:
+            index = index[~np.isin(example.roles[index], uncoded)]
         return Request(index=index)
 
     def choose(self, example: Example, rng: Generator) -> Request:
@@ -60,11 +67,10 @@ class Tag(Task):
         gold = [example.labels[self.field][number] for number in index.tolist()]
         if all(given is None for given in gold):
             return Request()
-        value = indexed([given or [] for given in gold], example.schema[self.field])
-        return Request(index=index, value=value, gold=gold)
+        return Request(index=index, choices=Choices.labelled(gold, example.schema[self.field]))
 
 
-class TagHead(Head):
+class TagHead(LabellingHead):
     """Give each utterance, or each dialogue, one label; several if the training data has lists.
 
     Args:
@@ -85,8 +91,6 @@ class TagHead(Head):
     own_state: bool = True
     dropout: float = 0.3
 
-    predicts = True
-
     @property
     def task(self) -> Tag:
         self.require_share("dropout")
@@ -95,9 +99,18 @@ class TagHead(Head):
             self.require("field", self.field not in ("summary", "references", "links"), "your own")
         return Tag(Field(self.field, self.level, tuple(self.roles)))
 
+    @property
+    def scored_as(self) -> tuple[str, str]:
+        return "tag", self.field
+
+    @property
+    def several(self) -> bool:
+        return self.labels.several
+
     def build(self, encoder: Encoder, schema: Schema) -> None:
-        if unknown := [role for role in self.roles if schema.roles.index(role) == ABSENT]:
-            raise InputError(f"TagHead: no training utterance has the role {unknown[0]}.")
+        for role in self.roles:
+            if schema.roles.index(role) == ABSENT:
+                raise InputError(f"TagHead: no training utterance has the role {role}.")
         self.labels = schema[self.task.field]
         width = self.context_width(encoder)
         if self.level == "dialogue":
@@ -122,46 +135,31 @@ class TagHead(Head):
                 states = torch.cat([states, *own], 1)
         return self.classifier(self.drop(states))  # (targets, labels)
 
-    def loss(self, encoded: Encoded, targets: Targets) -> Loss:
-        logits = self.scores(encoded, targets)
-        if self.labels.several:
-            given = np.flatnonzero([gold is not None for gold in targets.gold])
-            return Loss.summed(
-                set_losses(logits, targets.value)[encoded.inputs.examples.tensor(given)]
-            )
-        label = targets.value.amax(1)  # ABSENT if there is none, or none that training had
+    def loss_of(self, logits: Tensor, targets: Targets) -> Loss:
         if self.chain is None:
-            total = cross_entropy(logits, label, ignore_index=ABSENT, reduction="sum")
-        else:
-            total = self.chain.loss(logits, label, _chains(targets.example, logits))
-        return Loss(total, int(np.count_nonzero(targets.filled)))
+            return super().loss_of(logits, targets)
+        probabilities, known = self.truth(logits, targets)
+        total = self.chain.loss(logits, probabilities, known, _chains(targets, logits))
+        return Loss(total, self.count_known(targets))
 
-    def decode(self, logits: Tensor, chains: Ragged) -> tuple[list[list[int]], Tensor]:
-        """Each target's labels, likeliest first, and the log-odds of every label."""
-        if self.labels.several:
+    def log_odds(self, logits: Tensor, targets: Targets) -> Tensor:
+        return (
+            logits
+            if self.chain is None
+            else _marginals(self.chain, logits, _chains(targets, logits))
+        )
+
+    def decode(self, logits: Tensor) -> tuple[list[list[int]], Tensor]:
+        """The labels of one dialogue's items, likeliest first, and the log-odds of every label."""
+        if self.several:
             ranked, counts = logits.argsort(1, descending=True), (logits > 0).sum(1).tolist()
             return [row[:n] for row, n in zip(ranked.tolist(), counts, strict=True)], logits
         if self.chain is None:
             return logits.argmax(1, keepdim=True).tolist(), logits
-        odds = self.chain.marginals(logits, chains).clamp(min=1e-30).log()
-        best = self.chain.decode(logits, chains) if self.viterbi else odds.argmax(1)
+        dialogue = Ragged([len(logits)], logits.device)
+        odds = _marginals(self.chain, logits, dialogue)
+        best = self.chain.decode(logits, dialogue) if self.viterbi else odds.argmax(1)
         return best[:, None].tolist(), odds
-
-    def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        logits = self.scores(encoded, targets)
-        chosen, odds = self.decode(logits, _chains(targets.example, logits))
-        given = [number for number, gold in enumerate(targets.gold) if gold is not None]
-        guesses = ([self.labels.names[i] for i in chosen[number]] for number in given)
-        counts = labels.tally((targets.gold[number] for number in given), guesses)
-        odds, value = odds[given], targets.value[given]
-        if self.labels.several:
-            counts.update(calibration.binary_tally(odds, set_truth(odds, value)))
-        else:
-            loss = partial(
-                cross_entropy, target=value.amax(1), ignore_index=ABSENT, reduction="sum"
-            )
-            counts.update(calibration.tally(lambda temperature: loss(odds / temperature)))
-        return counts
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         return labels.tag_metrics(tally)
@@ -173,7 +171,7 @@ class TagHead(Head):
         self, dialogue: Dialogue, places: list[int], scores: Tensor, probabilities: bool
     ) -> None:
         names, several = self.labels.names, self.labels.several
-        decoded, odds = self.decode(scores, Ragged([len(scores)], scores.device))
+        decoded, odds = self.decode(scores)
         odds = odds / self.temperature
         chances = odds.sigmoid() if several else odds.softmax(1)
         items = dialogue.utterances if self.level == "utterance" else [dialogue]
@@ -188,5 +186,10 @@ class TagHead(Head):
             items[place].add_prediction(self.field, prediction)
 
 
-def _chains(example: Array, logits: Tensor) -> Ragged:
-    return Ragged(np.unique(example, return_counts=True)[1], logits.device)
+def _chains(targets: Targets, logits: Tensor) -> Ragged:
+    """The targets of each example are one chain."""
+    return Ragged(np.unique(targets.example, return_counts=True)[1], logits.device)
+
+
+def _marginals(chain: CRF, logits: Tensor, chains: Ragged) -> Tensor:
+    return chain.marginals(logits, chains).clamp(min=1e-30).log()

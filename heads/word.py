@@ -1,3 +1,5 @@
+"""Wang et al.'s word prediction."""
+
 from collections import Counter
 from dataclasses import dataclass
 
@@ -19,6 +21,8 @@ from maskestra.scoring import Tally, share
 
 @dataclass(frozen=True)
 class HideWords(Task):
+    """Hides a share of the words, each with all its tokens."""
+
     rate: float
 
     scope = "token"
@@ -44,7 +48,7 @@ class WordHead(Head):
     """
 
     rate: float = 0.15
-    use_references: bool = True
+    use_references: bool | None = None
 
     @property
     def task(self) -> Task:

@@ -13,6 +13,9 @@ from maskestra.dialogue import Dialogue
 from maskestra.encoders import DEFAULT, RoleAware
 from maskestra.heads import ReferenceHead, RoleHead, SentenceHead, TagHead, WordHead
 from maskestra.model.network import Network
+from maskestra.training.assembly import assemble
+from maskestra.training.config import Config, DataConfig, ModelConfig
+from maskestra.training.datamodule import DialogueData
 
 TINY = {"embedding": 16, "hidden": 16, "role_embedding": 4, "layers": 1, "feedforward": 32}
 TINY_FLAGS = [f"--model.encoder={DEFAULT.__name__}"]
@@ -74,6 +77,15 @@ def masked_of(network, dialogues, seed=0, heads=None):
 
 def batch_of(network, dialogues, seed=0, heads=None):
     return network.recipe.collate(masked_of(network, dialogues, seed, heads))
+
+
+def prepared(train, heads=None, encoder=None, seed=0, init_from=None, without=(), **data):
+    """A network that has been built for some files and not trained, and its data."""
+    encoder = encoder or RoleAware(**TINY)
+    model = ModelConfig(encoder, heads or {"tag": TagHead()}, without, init_from)
+    config = Config(seed_everything=seed, model=model, data=DataConfig(train, **data))
+    network, split, _ = assemble(config)
+    return network, DialogueData(split, network, config.data, seed)
 
 
 def metrics_of(run):

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from maskestra.corpora import read
-from maskestra.dialogue import Dialogue, Link, Utterance
+from maskestra.dialogue import Dialogue, Link, Utterance, checked
 from maskestra.errors import InputError
 from maskestra.output import to_frame, write
+from maskestra.plain import is_frame
 
 if TYPE_CHECKING:
     from maskestra.model.predictor import Predictor
+    from maskestra.training.run import Run
 
 __all__ = [
     "Dialogue",
@@ -20,11 +24,81 @@ __all__ = [
     "Link",
     "Utterance",
     "attach",
+    "fit",
     "load",
     "read",
+    "score",
     "to_frame",
     "write",
 ]
+
+
+def fit(
+    config: str | PathLike[str] | Sequence[str | PathLike[str]],
+    *,
+    train: Any = None,
+    val: Any = None,
+    test: Any = None,
+    out: str | PathLike[str] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+) -> Run:
+    """Train a model as `maskestra fit` does, and return the run.
+
+    It leaves its arguments, the working folder, logging and the random generators as they were.
+
+    Args:
+        config: A shipped config such as "tag", a YAML file, or a list of those.
+        train: A file, a folder, a catalogue split, a DataFrame, dialogues, or a list of those.
+        val: The same. Without it, dialogues are held out from `train`.
+        test: The same. With it, the run ends by testing its best model.
+        out: The run's folder. By default, runs/run-N.
+        overrides: Settings under the names of their flags, such as "model.heads.tag.field".
+        overwrite: Whether to replace a finished run in `out`.
+    """
+    began = monotonic()
+    if not isinstance(overrides, Mapping | None):
+        raise InputError(f"overrides: expected a dict of flags and values, not {overrides!r:.60}.")
+    if not isinstance(out, str | PathLike | None):
+        raise InputError(f"out: expected the path of a folder, not {out!r:.60}.")
+    settings = {**(overrides or {})}
+    if out is not None:
+        settings["out"] = out
+    if overwrite:
+        settings["overwrite"] = True
+
+    from maskestra.training.isolation import isolated  # reading and writing need no torch
+
+    with isolated():
+        from maskestra.training import fit as training
+        from maskestra.training.memory import sources_of
+        from maskestra.training.parsing import parse_overrides
+
+        parsed = parse_overrides(config, settings)
+        given = {"train": train, "val": val, "test": test}
+        sources: dict[str, Any] = {
+            side: sources_of(data, side, parsed.data)
+            for side, data in given.items()
+            if data is not None
+        }
+        return training.fit(replace(parsed, data=replace(parsed.data, **sources)), began)
+
+
+def score(results: Any) -> dict[str, float]:
+    """Compare predictions with the gold values beside them, as `maskestra score --json` does.
+
+    Labels that the model was trained on are left out, and counted in a warning.
+
+    Args:
+        results: Dialogues with predictions, or a file or a DataFrame of them.
+    """
+    from maskestra.scoring import results as scoring  # reading and writing need none of it
+
+    if isinstance(results, str | PathLike) or is_frame(results):
+        results = read(results)
+    scores = scoring.score(checked(results), "The input")
+    scoring.refuse_markers(scores, "The input")
+    return scores.metrics
 
 
 def attach(

@@ -104,10 +104,11 @@ def test_a_model_that_finds_none_of_its_roles_names_the_option(tagger, tmp_path,
         ("--config=badene/gold", (100, 300)),
         ("--config=tag --model.encoder=BiLSTM --model.encoder.hidden=8", (100, 8)),
         ("--config=badene/gold --model.encoder=HBLSTMCRF", (300, 256)),
-        ("--config=badene/gold --model.init_from=any", (300, 256)),
+        ("--config=badene/gold --model.init_from=PRETRAINED", (16, 16)),
     ],
 )
-def test_each_encoder_has_its_own_default_sizes(capsys, flags, sizes):
+def test_each_encoder_has_its_own_default_sizes(capsys, pretrained, flags, sizes):
+    flags = flags.replace("PRETRAINED", str(pretrained / "model"))
     with pytest.raises(SystemExit):
         cli.run(["fit", *flags.split(), "--print_config"])
     settings = yaml.safe_load(capsys.readouterr().out)["model"]["encoder"]["init_args"]

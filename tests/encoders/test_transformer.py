@@ -74,7 +74,7 @@ def test_a_tagger_holds_no_decoder_and_a_summariser_made_from_it_gets_the_pretra
 ):
     tagger = tagger_on(checkpoint("t5"))
     assert not [name for name in tagger.state_dict() if "decoder" in name]
-    encoder = inherited_encoder(Transformer(), tagger.encoder)
+    encoder = inherited_encoder(tagger.encoder, Transformer, {})
     writer = network_for(DIALOGUES, {"summary": SummaryHead()}, encoder=encoder)
     transfer(tagger, writer)
     pretrained = transformers.AutoModelForSeq2SeqLM.from_pretrained(checkpoint("t5"))

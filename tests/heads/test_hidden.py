@@ -34,7 +34,8 @@ def seen_by(network, name, dialogue, seed, heads=None):
 def assert_hidden(network, name, dialogue, changed, seed=0, heads=None):
     before, old = seen_by(network, name, dialogue, seed, heads)
     after, new = seen_by(network, name, changed, seed, heads)
-    assert old.value.tolist() != new.value.tolist()
+    answers = [x.value if x.choices is None else x.choices.probabilities for x in (old, new)]
+    assert answers[0].tolist() != answers[1].tolist()
     assert before == after
 
 

@@ -121,5 +121,6 @@ def test_soft_targets_are_the_candidates_probabilities():
     expected = np.zeros((len(dialogue.utterances), 12))
     for pair in dialogue.predicted["candidates"]:
         expected[pair["target"], pair["target"] - pair["source"] - 1] = pair["probability"]
-    value = batch_of(network, [dialogue]).targets["link"].value
-    assert value[:, :4].numpy() == pytest.approx(expected[:, :4])
+    value = batch_of(network, [dialogue]).targets["link"].choices
+    assert value.known.all() and not value.by_a_person.any()
+    assert value.probabilities == pytest.approx(expected[:, :4])

@@ -1,6 +1,6 @@
 import pytest
 import yaml
-from planted import batch_of, hearings, metrics_of, network_for
+from planted import batch_of, hearings, metrics_of, network_for, prepared
 from torch.testing import assert_close
 
 import maskestra
@@ -8,21 +8,15 @@ from maskestra.encoders import Encoder, RoleAware
 from maskestra.heads import SummaryHead, TagHead
 from maskestra.model.folder import load_model
 from maskestra.scoring.results import score
-from maskestra.training.datamodule import DialogueData
-from maskestra.training.module import Maskestra
 
 
 def test_it_starts_from_the_sentence_heads_decoder_and_reports_what_it_cuts(
     pretrained, court, caplog
 ):
-    module = Maskestra(
-        RoleAware(), {"summary": SummaryHead(most_tokens=2)}, init_from=str(pretrained / "model")
-    )
-    module.prepare(DialogueData(str(court / "hearings.jsonl")), "fit")
+    heads, start = {"summary": SummaryHead(most_tokens=2)}, str(pretrained / "model")
+    network, _ = prepared(str(court / "hearings.jsonl"), heads, RoleAware(), init_from=start)
     saved = load_model(pretrained / "model").heads["sentence"].decoder
-    assert_close(
-        module.network.heads["summary"].decoder.state_dict(), saved.state_dict(), rtol=0, atol=0
-    )
+    assert_close(network.heads["summary"].decoder.state_dict(), saved.state_dict(), rtol=0, atol=0)
     assert "target texts are cut" in caplog.text
 
 
@@ -55,7 +49,7 @@ def test_tag_and_summary_train_together_and_score_agrees_with_validation(fit, tm
     }
     (tmp_path / "both.yaml").write_text(yaml.safe_dump(config))
     data = [f"--data.{split}={tmp_path}/a.jsonl" for split in ("train", "val")]
-    run = fit(tmp_path / "both.yaml", tmp_path / "run", *data, epochs=10)
+    run = fit(tmp_path / "both.yaml", tmp_path / "run", *data, epochs=20)
     results = list(maskestra.load(run / "model").predict(dialogues))
     assert [result.predicted["summary"] for result in results[:3]] == list(colours.values())
     scores, metrics = score(results, "a").metrics, metrics_of(run)

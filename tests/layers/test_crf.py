@@ -30,6 +30,11 @@ def enumerated(crf, emissions):
         yield paths, scores.log_softmax(0)
 
 
+def as_targets(labels, count):
+    """Probabilities and which are known, from labels that are negative where there is none."""
+    return (labels[:, None] == torch.arange(count)).float(), labels >= 0
+
+
 def with_gradients(value, crf, emissions):
     return value, torch.autograd.grad(value, [emissions, crf.transitions])
 
@@ -44,8 +49,23 @@ def test_likelihood_and_its_gradient_with_gaps(case, unlabelled):
         chances[((paths == given) | (given < 0)).all(1)].logsumexp(0)
         for (paths, chances), given in zip(enumerated(*case), labels.split(LENGTHS), strict=True)
     )
-    found = crf.loss(emissions, labels, Ragged(LENGTHS))
+    found = crf.loss(emissions, *as_targets(labels, LABELS), Ragged(LENGTHS))
     assert_close(with_gradients(found, *case), with_gradients(expected, *case))
+
+
+def test_soft_targets_give_the_expected_likelihood_on_average(case):
+    crf, emissions = case
+    own, draws = emissions.detach()[: LENGTHS[0]], 40_000
+    targets, known = torch.rand(3, LABELS).mul(3).softmax(1), torch.tensor([True, False, True])
+    paths, chances = next(enumerated(*case))
+    expected = -sum(
+        targets[0, first]
+        * targets[2, last]
+        * chances[(paths[:, 0] == first) & (paths[:, 2] == last)].logsumexp(0)
+        for first, last in product(range(LABELS), repeat=2)
+    )
+    many = own.repeat(draws, 1), targets.repeat(draws, 1), known.repeat(draws)
+    assert_close(crf.loss(*many, Ragged([3] * draws)) / draws, expected, rtol=0.02, atol=0)
 
 
 def test_marginals_and_their_gradient(case):
@@ -70,5 +90,5 @@ def test_a_long_confident_sequence_neither_overflows_nor_vanishes():
     emissions, labels, whole = torch.randn(3000, 4) * 200, torch.randint(4, [3000]), Ragged([3000])
     crf = CRF(4)  # without transitions, positions are independent
     expected = torch.nn.functional.cross_entropy(emissions, labels, reduction="sum")
-    assert_close(crf.loss(emissions, labels, whole), expected, rtol=1e-5, atol=0)
+    assert_close(crf.loss(emissions, *as_targets(labels, 4), whole), expected, rtol=1e-5, atol=0)
     assert_close(crf.marginals(emissions, whole), emissions.softmax(1), rtol=0, atol=1e-4)

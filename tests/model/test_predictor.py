@@ -104,7 +104,7 @@ def test_a_model_with_only_masking_heads_says_what_to_do():
     [
         ("model.safetensors", lambda data: data[:-9], "damaged"),
         ("tokenizer.json", lambda data: data[:99], "damaged"),
-        ("config.json", lambda data: data.replace(b'"format": 1', b'"format": 9'), "Upgrade"),
+        ("config.json", lambda data: data.replace(b'"format": 2', b'"format": 9'), "Upgrade"),
         ("config.json", lambda data: data.replace(b"TagHead", b"os.system"), "--plugin"),
         ("config.json", lambda data: data.replace(b'"hidden": 16', b'"hidden": 8'), "weights"),
     ],

@@ -3,7 +3,7 @@ from random import Random
 import numpy as np
 import pytest
 import torch
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import one_hot
 
 import maskestra
 from maskestra.layers import calibration
@@ -14,9 +14,9 @@ def test_a_planted_temperature_is_recovered(planted):
     torch.manual_seed(0)
     logits = torch.randn(5000, 4) * 3
     labels = (logits / planted).softmax(1).multinomial(1)[:, 0]
-    several = calibration.tally(lambda t: cross_entropy(logits / t, labels, reduction="sum"))
-    binary = calibration.binary_tally(logits, (logits / planted).sigmoid().bernoulli())
-    for counts in (several, binary):
+    one = calibration.tally(logits, one_hot(labels, 4).float(), several=False)
+    several = calibration.tally(logits, (logits / planted).sigmoid().bernoulli(), several=True)
+    for counts in (one, several):
         assert calibration.best_temperature(counts) == pytest.approx(planted, rel=0.1)
 
 

@@ -2,28 +2,16 @@ import json
 import os
 
 import pytest
-from planted import TINY, echo_dialogues, hearings, metrics_of
+from planted import echo_dialogues, hearings, metrics_of, prepared
 
 import maskestra
 from maskestra import InputError
 from maskestra.data.schema import Field
-from maskestra.encoders import RoleAware
 from maskestra.formats.references import Reference, write_references
-from maskestra.heads import RoleHead, TagHead, WordHead
+from maskestra.heads import RoleHead, WordHead
 from maskestra.scoring.results import score
-from maskestra.training import survey
-from maskestra.training.datamodule import DialogueData
-from maskestra.training.module import Maskestra
-from maskestra.training.sources import Source
-
-
-def prepared(train, heads=None, **settings):
-    module, data = (
-        Maskestra(RoleAware(**TINY), heads or {"tag": TagHead()}),
-        DialogueData(train, **settings),
-    )
-    module.prepare(data, "fit")
-    return module.network, data
+from maskestra.training.config import Source
+from maskestra.training.splits import holdout
 
 
 @pytest.fixture
@@ -37,7 +25,9 @@ def file(tmp_path):
 
 def held_out(data, dialogues):
     return {
-        d["id"] for d, held in zip(dialogues, data.parts["val"][0].dialogues, strict=True) if held
+        d["id"]
+        for d, held in zip(dialogues, data.split.chosen["val"][0].dialogues, strict=True)
+        if held
     }
 
 
@@ -59,7 +49,9 @@ def test_a_held_out_test_split_is_apart_and_the_same_for_pretraining(file):
     tagging, pretraining = (
         {
             split: own[0].dialogues
-            for split, own in prepared(file(dialogues), heads, test_holdout=0.4)[1].parts.items()
+            for split, own in prepared(file(dialogues), heads, test_holdout=0.4)[
+                1
+            ].split.chosen.items()
         }
         for heads in (None, {"word": WordHead()})
     )
@@ -68,11 +60,10 @@ def test_a_held_out_test_split_is_apart_and_the_same_for_pretraining(file):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_fraction_is_one_of_the_labelled_dialogues(file, seed, monkeypatch):
-    monkeypatch.setenv("PL_GLOBAL_SEED", str(seed))
-    path = file([said(("hello", "greeting" if n < 8 else None)) for n in range(100)])
-    (part,) = prepared(path, val=path, fraction=0.25)[1].parts["train"]
-    assert part.dialogues[:8].sum() == 2
+def test_a_fraction_of_the_labelled_dialogues_serves_training_and_validation(file, seed):
+    path = file([said((f"hello {n}", "ab"[n % 2] if n < 40 else None)) for n in range(100)])
+    sides = prepared(path, fraction=0.25, seed=seed)[1].split.chosen
+    assert [own[0].dialogues[:40].sum() for own in sides.values()] == [8, 2]
 
 
 def test_groups_are_held_out_together(file):
@@ -84,7 +75,9 @@ def test_groups_are_held_out_together(file):
 
 def test_two_labelled_dialogues_among_many_go_one_to_each_side(file):
     unlabelled = [said(("hi", None), id=n) for n in range(50)]
-    _, data = prepared(file([*unlabelled, said(("a", "x"), ("b", None)), said(("c", "x"))]))
+    _, data = prepared(
+        file([*unlabelled, said(("a", "x"), ("b", "y")), said(("c", "x"), ("d", "y"))])
+    )
     assert [len(data.mixes[split].corpora[0]) for split in ("train", "val")] == [1, 1]
     with pytest.raises(InputError, match=r"--data\.val"):
         prepared(file([*unlabelled, said(("a", "x"))]))
@@ -95,7 +88,8 @@ def test_the_tokenizer_and_labels_know_nothing_of_held_out_dialogues(file):
     network, data = prepared(file(dialogues))
     for dialogue in dialogues:
         if dialogue["id"] in held_out(data, dialogues):
-            dialogue["utterances"] += [{"text": "zebra " * 50, "label": "new", "role": "new"}]
+            dialogue["utterances"] += [{"text": "", "label": "new", "role": "new"}]
+            dialogue["utterances"][0]["text"] += " ?!" * 50  # no letters, so it stays the same one
     again, _ = prepared(file(dialogues))
     assert again.recipe.tokenizer.json == network.recipe.tokenizer.json
     assert again.recipe.schema == network.recipe.schema
@@ -103,31 +97,35 @@ def test_the_tokenizer_and_labels_know_nothing_of_held_out_dialogues(file):
 
 def test_a_changed_file_of_the_same_size_and_date_is_read_again(file):
     def contents(path):
-        network, data = prepared(path, val=path)
+        network, data = prepared(path, val=file([said(("other", "z"))], "val"))
         tokens = data.mixes["train"].corpora[0].words.tokens.tolist()
         return network.recipe.tokenizer.decode([tokens]), network.recipe.schema[
             Field("label")
         ].names
 
-    path = file([said(("cat", "x"))])
+    path = file([said(("cat", "x"), ("", "z"))])
     old = os.stat(path)  # noqa: PTH116
-    assert contents(path) == (["cat"], ("x",))
-    os.utime(file([said(("dog", "y"))]), ns=(old.st_atime_ns, old.st_mtime_ns))
-    assert contents(path) == (["dog"], ("y",))
+    assert contents(path) == (["cat"], ("x", "z"))
+    os.utime(file([said(("dog", "y"), ("", "z"))]), ns=(old.st_atime_ns, old.st_mtime_ns))
+    assert contents(path) == (["dog"], ("y", "z"))
 
 
 def test_unchanged_data_is_not_read_again(file, monkeypatch):
     path = file(echo_dialogues(20, 0))
     _, first = prepared(path)
-    monkeypatch.setattr("maskestra.training.sources.read_files", None)
+    monkeypatch.setattr("maskestra.training.splits.sources.read_files", None)
     assert prepared(path)[1].mixes["train"].tokens == first.mixes["train"].tokens
 
 
 def test_heads_toggle_by_corpus(file):
     roles, plain = file(hearings(), "roles"), file([said(("no role", None))] * 3, "plain")
     heads = {"word": WordHead(), "role": RoleHead()}
-    _, data = prepared([roles, plain, Source(roles, heads=["role"])], heads, val=roles)
-    table = [[part.status(head) for head in heads] for part in data.parts["train"]]
+    _, data = prepared(
+        [roles, plain, Source(roles, heads=["role"])],
+        heads,
+        val=file([said(("other", None))], "val"),
+    )
+    table = [[part.status(head) for head in heads] for part in data.split.chosen["train"]]
     assert table == [["on", "on"], ["on", "no roles"], ["off", "on"]]
     mix = data.mixes["train"]
     fed = [set(), set(), set()]
@@ -211,11 +209,13 @@ def test_only_a_part_of_a_large_holdout_is_validated_and_none_of_it_is_trained_o
 ):
     dialogues = list(echo_dialogues(400, 0, length=10))
     _, whole = prepared(file(dialogues))
-    monkeypatch.setattr(survey, "MOST_VALIDATED", 100)
+    monkeypatch.setattr(holdout, "MOST_VALIDATED", 100)
     _, capped = prepared(file(dialogues))
     assert len(held_out(capped, dialogues)) == 10
     assert held_out(capped, dialogues) < held_out(whole, dialogues)
-    assert (capped.parts["train"][0].dialogues == whole.parts["train"][0].dialogues).all()
+    assert (
+        capped.split.chosen["train"][0].dialogues == whole.split.chosen["train"][0].dialogues
+    ).all()
 
 
 def test_many_long_references_shrink_the_batches_and_one_dialogue_reads_only_some(

@@ -1,22 +1,21 @@
 import pytest
 import torch
-from planted import hearings, network_for
+from planted import hearings, network_for, prepared
 
 import maskestra
 from maskestra import InputError
 from maskestra.data.masking import FIRST_ROLE
-from maskestra.encoders import DAHS2S, DEFAULT, RoleAware
+from maskestra.encoders import DEFAULT, RoleAware
 from maskestra.heads import RoleHead, TagHead, WordHead
 from maskestra.model.folder import load_model
 from maskestra.model.transfer import transfer
-from maskestra.training.datamodule import DialogueData
-from maskestra.training.module import Maskestra
 
 
-def started(run, path, heads, encoder=None, **settings):
-    module = Maskestra(encoder or DEFAULT(), heads, init_from=str(run / "model"), **settings)
-    module.prepare(DialogueData(str(path), str(path)), "fit")
-    return module.network
+def started(run, path, heads, **settings):
+    encoder = load_model(run / "model").encoder.unbuilt()
+    other = path.with_name("other.jsonl")
+    maskestra.write([{"utterances": [{"text": "y", "label": "red", "role": "judge"}]}], other)
+    return prepared(str(path), heads, encoder, 0, str(run / "model"), val=str(other), **settings)[0]
 
 
 def test_it_brings_the_tokenizer_encoder_and_fitting_heads_and_takes_in_new_roles(
@@ -65,12 +64,44 @@ def test_a_crfs_transitions_follow_their_labels_names():
     assert new.heads["tag"].chain.transitions.tolist() == [[0, 0, 0], [0, 1, 3], [0, 7, 9]]
 
 
-def test_dropout_can_change_but_sizes_cannot(pretrained, echo):
-    network = started(pretrained, echo / "val.jsonl", {"tag": TagHead()}, RoleAware(dropout=0.4))
-    assert (network.encoder.dropout, network.encoder.hidden) == (0.4, 16)
-    refused = [RoleAware(hidden=32), RoleAware(layers=3), RoleAware(lowercase=False), DAHS2S()]
-    for encoder, message in zip(
-        refused, ["sizes", "sizes", "lowercase", "holds a RoleAware"], strict=True
-    ):
-        with pytest.raises(InputError, match=message):
-            started(pretrained, echo / "val.jsonl", {"tag": TagHead()}, encoder)
+def test_dropout_can_change_and_the_rest_is_inherited(fit, pretrained, echo, tmp_path):
+    flags = [f"--data.train={echo}/val.jsonl", f"--model.init_from={pretrained}/model"]
+    run = fit("tag", tmp_path, *flags, "--model.encoder.dropout=0.4", tiny=False)
+    encoder = load_model(run / "model").encoder
+    assert (type(encoder), encoder.dropout, encoder.hidden) == (RoleAware, 0.4, 16)
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [
+        ("--model.encoder.hidden=32", "sizes"),
+        ("--model.encoder.hidden=256", "sizes"),  # the default, which is given all the same
+        ("--model.encoder.layers=2", "sizes"),
+        ("--model.encoder.lowercase=false", "lowercase"),
+        ("--model.encoder=DAHS2S", "holds a RoleAware"),
+        (f"--model.encoder={DEFAULT.__name__}", "holds a RoleAware"),
+    ],
+)
+def test_what_cannot_be_obeyed_is_refused(fit, pretrained, echo, tmp_path, flag, message):
+    flags = [f"--data.train={echo}/val.jsonl", f"--model.init_from={pretrained}/model", flag]
+    with pytest.raises(InputError, match=message):
+        fit("tag", tmp_path / "run", *flags, tiny=False)
+
+
+def test_a_value_that_equals_the_default_is_obeyed(fit, echo, tmp_path):
+    data = f"--data.train={echo}/val.jsonl"
+    base = fit("pretrain", tmp_path / "base", data, "--model.encoder.dropout=0.3")
+    flags = [data, f"--model.init_from={base}/model", "--model.encoder.dropout=0.1"]
+    assert load_model(fit("tag", tmp_path / "run", *flags) / "model").encoder.dropout == 0.1
+
+
+@pytest.mark.parametrize("config", ["summarize", "link"])
+def test_a_runs_config_without_init_from_gives_its_twin(fit, pretrained, court, tmp_path, config):
+    flags = [f"--data.train={court}/hearings.jsonl", f"--model.init_from={pretrained}/model"]
+    brief = ["--trainer.max_steps=1", "--trainer.limit_val_batches=1", "--data.fraction=0.2"]
+    run = fit(config, tmp_path / "run", *flags, *brief, "--data.window=32", tiny=False)
+    twin = fit(run / "config.yaml", tmp_path / "twin", "--model.init_from=null", tiny=False)
+    ours, theirs = (load_model(folder / "model") for folder in (run, twin))
+    assert theirs.encoder.describe() == ours.encoder.describe()
+    assert (type(theirs.encoder), theirs.recipe.schema.window) == (RoleAware, 32)
+    assert not theirs.encoder.own_norm.weight.equal(ours.encoder.own_norm.weight)

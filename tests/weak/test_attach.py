@@ -219,7 +219,7 @@ def test_only_the_annotated_utterances_of_dev_tune_and_judge(kind):
     def tuned_on(dev):
         fitted = Attacher(rules, kind, dev=dev)
         links = [p["links"] for p in predictions(fitted.attach(HEARINGS))]
-        return fitted.model, fitted.table(), links
+        return fitted.model.parameters, fitted.model.threshold, fitted.table(), links
 
     assert tuned_on(partly) == tuned_on(starts) != tuned_on(HEARINGS)
 

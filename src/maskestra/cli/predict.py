@@ -1,11 +1,17 @@
+"""`maskestra predict`: annotate dialogues with a trained model."""
+
+import logging
 from argparse import ArgumentParser
 from pathlib import Path
 
 from maskestra import load
 from maskestra.cli import streams
 
+log = logging.getLogger(__name__)
+
 
 def run(parser: ArgumentParser, args: list[str]) -> None:
+    """Read the files, and write them again with predictions."""
     add = parser.add_argument
     add("model", metavar="MODEL", help="a model folder, such as runs/acts/model")
     streams.add_input(parser)
@@ -19,11 +25,17 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
         help="auto takes bf16 where the hardware has it: faster, to about two digits",
     )
     options = parser.parse_intermixed_args(args)
-    dialogues = streams.dialogues_in(options)
+    streams.dialogues_in(options)  # a wrong path is refused before torch is loaded
     streams.check_free("--out", options.out, [], Path(options.model).expanduser().glob("*"))
 
     from maskestra.kernels.hardware import keep_freed_memory  # torch, which --help does not need
 
     keep_freed_memory()
     predictor = load(options.model, options.device, options.precision)
-    streams.put(predictor.predict(dialogues, options.probabilities), options)
+    reading = predictor.network.reading
+    if options.missing is None:
+        options.missing = reading.get("missing")
+    if options.unit is None and reading.get("unit") in ("sentence", "turn"):
+        options.unit = reading["unit"]
+        log.info(f"The input is cut by {options.unit}, as in training. --unit none leaves it.")
+    streams.put(predictor.predict(streams.dialogues_in(options), options.probabilities), options)

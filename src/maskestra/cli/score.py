@@ -1,3 +1,5 @@
+"""`maskestra score`: compare predictions with the gold values beside them."""
+
 import json
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
@@ -6,10 +8,11 @@ from pathlib import Path
 from maskestra import terminal
 from maskestra.cli import streams
 from maskestra.errors import listed
-from maskestra.scoring.results import score
+from maskestra.scoring.results import refuse_markers, score
 
 
 def run(parser: ArgumentParser, args: list[str]) -> None:
+    """Print the metrics, or a paired test of two results."""
     streams.add_input(parser)
     add = parser.add_argument
     add("--json", action="store_true", help="print the metrics as one JSON object")
@@ -18,15 +21,18 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
     either(
         "--compare", metavar="FILE", help="other results on the same dialogues, for a paired test"
     )
+    streams.add_overwrite(parser)
     options = parser.parse_intermixed_args(args)
     if options.compare:
         _compare(options)
         return
     scores = score(streams.dialogues_in(options), listed(options.files))
+    if options.missing is None:
+        refuse_markers(scores, listed(options.files))
     if options.confusion:
         from maskestra.scoring.confusion import draw  # matplotlib is slow to import
 
-        draw(scores.confusions, options.confusion)
+        draw(scores.confusions, options.confusion, options.overwrite)
     if options.json:
         print(json.dumps(scores.metrics, indent=2))
     else:

@@ -14,6 +14,7 @@ from torch import Tensor
 from maskestra.data.masking import Masked
 from maskestra.data.ragged import Array, Ragged, offsets, ranges, sent
 from maskestra.data.schema import ABSENT
+from maskestra.data.targets import Choices
 from maskestra.data.task import Scope
 from maskestra.data.words import Words
 
@@ -68,11 +69,14 @@ class Inputs(_Movable):
 
 @dataclass(frozen=True)
 class Targets(_Movable):
+    """One head's targets in a batch."""
+
     index: Tensor  # (targets,) into the batch's tokens, utterances or examples, by scope
     value: Tensor  # (targets,) or (targets, k), as the task gave it
     gold: list[Any]
     example: Array  # (targets,), on the host
     filled: Array  # (targets,), on the host: how many entries of each value are not ABSENT
+    choices: Choices | None = None  # on the host
 
 
 @dataclass(frozen=True)
@@ -110,13 +114,20 @@ def collate(masked: Sequence[Masked], scopes: dict[str, Scope], references: Word
         own_slot=torch.from_numpy(home),
         cited=None if references is None else _cited(masked, references),
     )
+    return Batch(inputs, targets_of(masked, scopes, inputs))
+
+
+def targets_of(
+    masked: Sequence[Masked], scopes: dict[str, Scope], inputs: Inputs
+) -> dict[str, Targets]:
+    """By head, the targets of the examples that `inputs` was made from."""
     starts = {
         "token": inputs.example_tokens.offsets,
-        "utterance": examples.offsets,
+        "utterance": inputs.examples.offsets,
         "dialogue": np.arange(len(masked)),
     }
     present = [name for name in scopes if any(name in one.targets for one in masked)]
-    return Batch(inputs, {name: _targets(masked, name, starts[scopes[name]]) for name in present})
+    return {name: _targets(masked, name, starts[scopes[name]]) for name in present}
 
 
 def _windows(masked: Sequence[Masked], examples: Ragged) -> tuple[Array, Ragged, Array]:
@@ -158,4 +169,6 @@ def _targets(masked: Sequence[Masked], name: str, starts: Array) -> Targets:
             value[row : row + len(part), : part.shape[1]] = part
         filled = (value != ABSENT).sum(axis=1)
     gold = [truth for request in found.values() for truth in request.gold]
-    return Targets(torch.from_numpy(index), torch.from_numpy(value), gold, example, filled)
+    parts = [request.choices for request in found.values() if request.choices is not None]
+    choices = Choices.joined(parts) if parts else None
+    return Targets(torch.from_numpy(index), torch.from_numpy(value), gold, example, filled, choices)

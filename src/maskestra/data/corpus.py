@@ -15,12 +15,13 @@ from maskestra.data.ragged import Array, any_within
 from maskestra.data.recipe import Recipe
 from maskestra.data.schema import ABSENT, REFERENCES, Field
 from maskestra.data.store import in_memory
-from maskestra.data.windows import border, cut
+from maskestra.data.windows import border, count_windows, cut
 from maskestra.data.words import Words, word_chunks
 from maskestra.dialogue import Dialogue, Label, labels_in
 
 MOST_CITED = 64  # reference texts that are read for one dialogue
 SHARED_TOKENS = 32_768  # reference texts of no more than this fit any batch
+PART_TOKENS = 32_768  # a head of whole dialogues reads a longer one in parts of about this size
 
 
 @dataclass(frozen=True)
@@ -33,38 +34,87 @@ class Selection:
 
 
 class Corpus:
+    """The examples of some dialogues. An example is one window, or several that are read together.
+
+    Args:
+        selection: The dialogues and the heads.
+        words: The tokens of all the corpus's utterances.
+        recipe: How the model wants them cut.
+        labelled: Whether to keep only the examples that can give some head a target.
+    """
+
     def __init__(self, selection: Selection, words: Words, recipe: Recipe, labelled: bool) -> None:
-        """With `labelled`, only the examples that can give some head a target are kept."""
-        self.metadata = metadata = selection.metadata
-        self.heads, self.words, self.recipe = selection.heads, words, recipe
-        self.labelled, margin = labelled, recipe.margin
+        metadata, schema, margin = selection.metadata, recipe.schema, recipe.margin
+        self.metadata, self.heads = metadata, selection.heads
+        self.words, self.recipe, self.labelled = words, recipe, labelled
 
-        wanted, whole = (
-            np.zeros(metadata.offsets[-1], bool),
-            np.zeros(len(metadata.sizes), bool),
-        )
-        for task in (recipe.tasks[name] for name in self.heads):
-            candidates = task.candidates(metadata) if labelled else np.ones_like(wanted)
-            if task.scope == "dialogue":
-                whole |= metadata.any(candidates)
-            else:
-                wanted |= candidates
+        wanted, read_whole = self._wanted()
+        windows = count_windows(metadata.sizes * selection.dialogues, schema.window, margin)
+        together = np.where(read_whole, self._windows_together(windows), 1)
+        rows = cut(windows, together)
 
-        together = np.where(whole, recipe.schema.most_windows, 1)
-        rows = cut(metadata.sizes * selection.dialogues, recipe.schema.window, margin, together)
-        dialogue, first, count, windows = rows.T
+        dialogue, first, count, all_windows = rows.T
         size, base = metadata.sizes[dialogue], metadata.offsets[dialogue]
-        start, stop = (border(index, windows, size, margin) for index in (first, first + count))
-        opening = whole[dialogue] & (first == 0)
-        useful = opening | any_within(wanted, base + start, base + stop)
+        start = border(first, all_windows, size, margin)
+        stop = border(first + count, all_windows, size, margin)
+        for_dialogue = read_whole[dialogue] & self._stands_for_dialogue(first)
+        useful = for_dialogue | any_within(wanted, base + start, base + stop)
         spans = np.stack([np.maximum(start - margin, 0), np.minimum(stop + margin, size)], axis=1)
         self._rows = np.concatenate([rows, spans], axis=1)[useful]
+
         self.tokens = np.diff(words.offsets[spans + base[:, None]])[useful, 0]  # (examples,)
         self.tokens += self._cited_tokens()[dialogue[useful]]
-        self.too_long = int((opening & (windows > count)).sum())
+        cut_short = read_whole & (windows > together) & (schema.most_windows is not None)
+        self.too_long = int(cut_short.sum())  # dialogues whose end a head does not read
 
         # One more entry, so that the code ABSENT stays ABSENT.
-        self._roles = np.array([*map(recipe.schema.roles.index, metadata.roles.values), ABSENT])
+        self._roles = np.array([*map(schema.roles.index, metadata.roles.values), ABSENT])
+
+    @classmethod
+    def of(
+        cls,
+        dialogues: Sequence[Dialogue],
+        recipe: Recipe,
+        heads: Sequence[str],
+        labelled: bool,
+        fields: Sequence[Field] = (),
+    ) -> Corpus:
+        """A corpus in memory. Unless it is `labelled`, no labels are read but those in `fields`."""
+        schema, fields = recipe.schema, list(fields)
+        if labelled:
+            fields += [field for name in heads for field in recipe.tasks[name].fields]
+        if recipe.reads_references:
+            fields.append(REFERENCES)
+        metadata = Metadata(in_memory(metadata_chunks(dialogues, schema.role_field, fields, None)))
+        texts = (utterance.text for dialogue in dialogues for utterance in dialogue.utterances)
+        chunks = word_chunks(texts, recipe.tokenizer, schema.utterance_tokens, Names(recipe.names))
+        selection = Selection(metadata, np.ones(len(dialogues), bool), tuple(heads))
+        return cls(selection, Words(in_memory(chunks)), recipe, labelled)
+
+    def _wanted(self) -> tuple[Array, Array]:
+        """The utterances that some head wants, and the dialogues that some head wants whole."""
+        metadata = self.metadata
+        utterances = np.zeros(metadata.offsets[-1], bool)
+        dialogues = np.zeros(len(metadata.sizes), bool)
+        for task in (self.recipe.tasks[name] for name in self.heads):
+            candidates = task.candidates(metadata) if self.labelled else np.ones_like(utterances)
+            if task.scope == "dialogue":
+                dialogues |= metadata.any(candidates)
+            else:
+                utterances |= candidates
+        return utterances, dialogues
+
+    def _windows_together(self, windows: Array) -> Array | int:
+        """(dialogues,): how many windows a head of whole dialogues reads at once."""
+        if self.recipe.schema.most_windows is not None:
+            return self.recipe.schema.most_windows
+        tokens = np.diff(self.words.offsets[self.metadata.offsets])
+        parts = np.maximum(np.ceil(tokens / PART_TOKENS), 1)
+        return np.maximum(np.ceil(windows / parts), 1).astype(np.int64)
+
+    def _stands_for_dialogue(self, first_window: Any) -> Any:
+        """Whether an example takes its dialogue's targets. With `most_windows`, only one does."""
+        return (first_window == 0) | (self.recipe.schema.most_windows is None)
 
     def _cited_tokens(self) -> Array:
         """(dialogues,): what its references add to a batch. A few are shared, and add nothing."""
@@ -76,22 +126,9 @@ class Corpus:
         return np.array([*sums, 0])[column.codes]
 
     def _cited(self, ids: list[Label] | None) -> Array:
+        """The numbers of the reference texts that are read for these ids."""
         known = dict.fromkeys(self.recipe.reference_ids.index(id) + 1 for id in ids or ())
         return np.array(sorted([text for text in known if text][:MOST_CITED]), int)
-
-    @classmethod
-    def of(
-        cls, dialogues: Sequence[Dialogue], recipe: Recipe, heads: Sequence[str], labelled: bool
-    ) -> Corpus:
-        """A corpus in memory. Unless it is `labelled`, no label is read."""
-        schema = recipe.schema
-        fields: list[Field] = [f for name in heads for f in recipe.tasks[name].fields if labelled]
-        fields += [REFERENCES] * recipe.reads_references
-        metadata = Metadata(in_memory(metadata_chunks(dialogues, schema.role_field, fields, None)))
-        texts = (utterance.text for dialogue in dialogues for utterance in dialogue.utterances)
-        chunks = word_chunks(texts, recipe.tokenizer, schema.utterance_tokens, Names(recipe.names))
-        selection = Selection(metadata, np.ones(len(dialogues), bool), tuple(heads))
-        return cls(selection, Words(in_memory(chunks)), recipe, labelled)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -103,14 +140,12 @@ class Corpus:
         utterances = slice(base + start, base + stop)
         bounds = words.offsets[base + start : base + stop + 1]
         tokens = slice(bounds[0], bounds[-1])
-        indices = np.arange(first, first + count + 1)
-        items = {
-            "utterance": utterances,
-            "link": utterances,
-            "dialogue": slice(dialogue, dialogue + 1),
-        }
+        own_windows = np.arange(first, first + count + 1)
         labels: dict[Field, list[Any]] = {
-            field: column[items[field.level]] for field, column in metadata.columns.items()
+            field: column[
+                slice(dialogue, dialogue + 1) if field.level == "dialogue" else utterances
+            ]
+            for field, column in metadata.columns.items()
         }
         return Example(
             schema=recipe.schema,
@@ -122,8 +157,9 @@ class Corpus:
             offsets=bounds - bounds[0],
             roles=self._roles[metadata.roles.codes[utterances]],
             speakers=metadata.speakers[utterances],
-            borders=border(indices, windows, metadata.sizes[dialogue], recipe.margin) - start,
+            borders=border(own_windows, windows, metadata.sizes[dialogue], recipe.margin) - start,
             margin=recipe.margin,
             cited=self._cited(labels[REFERENCES][0] if recipe.reads_references else None),
             labels=labels,
+            stands_for_dialogue=self._stands_for_dialogue(first),
         )

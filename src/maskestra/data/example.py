@@ -13,6 +13,8 @@ from maskestra.data.tokenizer import Tokenizer
 
 @dataclass(frozen=True)
 class Example:
+    """The tokens, speakers and labels of one window, or of several that are read together."""
+
     schema: Schema
     tokenizer: Tokenizer
     dialogue: int  # its number in the corpus
@@ -26,9 +28,11 @@ class Example:
     margin: int
     cited: Array  # (references,) into the reference texts
     labels: dict[Field, list[Any]]  # each utterance's list of labels or None; or the dialogue's
+    stands_for_dialogue: bool  # whether it takes the targets of its whole dialogue
 
     @property
     def size(self) -> int:
+        """Its number of utterances."""
         return len(self.roles)
 
     @cached_property
@@ -38,9 +42,5 @@ class Example:
 
     @cached_property
     def utterance_of(self) -> Array:
-        """(tokens,)."""
+        """(tokens,): the utterance that each token belongs to."""
         return np.repeat(np.arange(self.size), np.diff(self.offsets))
-
-    @property
-    def opens_dialogue(self) -> bool:
-        return bool(self.start + self.borders[0] == 0)

@@ -18,13 +18,13 @@ class LinkColumn:
 
     def __init__(self, arrays: Arrays, name: str, values: list[Any]) -> None:
         self.values = values
-        self.codes = arrays[name]  # (utterances,): ABSENT in a dialogue without this field
+        self.codes = arrays[name]  # (utterances,): ABSENT where the links are not known
         self._ends, self._gaps, self._relations, self._chances = (
             arrays[f"{name}_{part}"] for part in ("ends", "gaps", "relations", "chances")
         )
 
     def __getitem__(self, items: slice) -> list[list[Parent] | None]:
-        """Each utterance's parents, or None where its dialogue has no annotation."""
+        """Each utterance's parents, or None where they are not known."""
         first = int(self._ends[items.start - 1]) if items.start else 0
         bounds = [0, *(self._ends[items] - first).tolist()]
         own, names = slice(first, first + bounds[-1]), [*self.values, None]
@@ -66,9 +66,14 @@ class LinkCoder:
         children = np.array([start + link.target for start, link in links], np.int64)
         ends = self._end + np.bincount(children, minlength=starts[-1]).cumsum()
         self._end += len(links)
+        codes = np.full(starts[-1], ABSENT, np.int32)
+        for dialogue, own, start in zip(chunk, given, starts, strict=False):
+            if own is not None:
+                known = range(len(dialogue.utterances)) if self._key else dialogue.links_annotated
+                codes[start + np.array(known, np.int64)] = 0
         chances = [link.probability if self._key else 1 for _, link in links]
         return {
-            name: np.repeat(np.array([ABSENT * (own is None) for own in given], np.int32), sizes),
+            name: codes,
             f"{name}_ends": ends,
             f"{name}_gaps": np.array([link.target - link.source for _, link in links], np.int32),
             f"{name}_relations": np.array([self._code(x.relation) for _, x in links], np.int32),

@@ -64,7 +64,8 @@ def mask(
         if usable.any():
             value = request.value[usable] if len(request.value) else request.value
             gold = [truth for truth, use in zip(request.gold, usable, strict=False) if use]
-            targets[name] = Request(index[usable], value, gold)
+            choices = None if request.choices is None else request.choices[usable]
+            targets[name] = Request(index[usable], value, gold, choices=choices)
     lengths = np.diff(before[example.offsets])
     return Masked(example, tokens[kept], lengths, roles, _renumbered(speakers), targets)
 

@@ -10,7 +10,7 @@ from maskestra.data.links import LinkCoder, LinkColumn
 from maskestra.data.ragged import Array, any_within, counted
 from maskestra.data.schema import ABSENT, Field
 from maskestra.data.store import Arrays, as_array, from_array
-from maskestra.dialogue import Dialogue, Utterance, label_key, labels_in, runs
+from maskestra.dialogue import Dialogue, Utterance, label_key, labels_in, name_key, runs
 from maskestra.errors import InputError
 from maskestra.files import draw
 
@@ -37,7 +37,7 @@ class Metadata:
         about = from_array(arrays["about"])
         self.offsets = np.concatenate([[0], arrays["ends"]])  # of each dialogue's utterances
         self.sizes = np.diff(self.offsets)
-        self.draws = arrays["draws"]  # (dialogues,) in [0, 1): these decide what is held out
+        self.draws = arrays["draws"]  # (dialogues,) in [0, 1): by `group_by`, else by id
         self.speakers = arrays["speakers"]  # (utterances,), numbered within the dialogue
         self.keys: dict[str, list[str]] = about["keys"]  # all that occur, by level
         self.roles = Column(arrays["column0"], about["values"][0])
@@ -48,6 +48,11 @@ class Metadata:
                 self.columns[field] = LinkColumn(arrays, name, values)
             else:
                 self.columns[field] = Column(arrays[name], values)
+
+    @property
+    def arrays(self) -> Arrays:
+        """All that it was made from, with whatever was stored beside it."""
+        return self._arrays
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Metadata, (self._arrays,)
@@ -145,13 +150,13 @@ def _speakers(dialogue: Dialogue, roles: Array) -> Array:
     speakers = []
     for utterance, role in zip(dialogue.utterances, roles.tolist(), strict=True):
         name = utterance.speaker
-        key = "" if name is None or name != name else label_key(name)
+        key = "" if name is None or name != name else name_key(name)
         speakers.append(indices.setdefault(key or ("", role), len(indices) - 1))
     return np.array(speakers, np.int32)
 
 
 def _group(dialogue: Dialogue, group_by: str | None) -> str:
-    """What the dialogue is held out by: `group_by`, else its id, else its words."""
+    """The group that the dialogue belongs to: `group_by`, else its id, else its words."""
     if group_by is not None:
         for item in (dialogue, *dialogue.utterances):
             if item.get(group_by) is not None:

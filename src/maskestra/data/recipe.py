@@ -13,7 +13,7 @@ from maskestra.data.masking import Masked, mask
 from maskestra.data.names import Names
 from maskestra.data.schema import REFERENCES, Labels, Schema
 from maskestra.data.store import in_memory
-from maskestra.data.task import Task
+from maskestra.data.task import Scope, Task
 from maskestra.data.tokenizer import Tokenizer
 from maskestra.data.words import Words, word_chunks
 from maskestra.formats.references import Reference
@@ -65,6 +65,11 @@ class Recipe:
         requests = {name: (self.tasks[name].scope, self.tasks[name].ask(example)) for name in heads}
         return mask(example, requests, self.tokenizer.mask)
 
+    @cached_property
+    def scopes(self) -> dict[str, Scope]:
+        """By head, what its targets count: tokens, utterances or dialogues."""
+        return {name: task.scope for name, task in self.tasks.items()}
+
     def collate(self, masked: Sequence[Masked]) -> Batch:
-        scopes = {name: task.scope for name, task in self.tasks.items()}
-        return collate(masked, scopes, self.reference_words)
+        """Lay masked examples end to end, as tensors."""
+        return collate(masked, self.scopes, self.reference_words)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -23,8 +24,13 @@ class Field:
     roles: tuple[str, ...] = ()  # if any, it is read from their utterances alone
     closed: bool = True  # whether its values are labels from a set, and not free text
 
+    @property
+    def key(self) -> str:
+        """Its level and name, whichever roles it is read from."""
+        return f"{self.level}.{self.name}"
+
     def __str__(self) -> str:
-        return f"{self.level}.{self.name}" + f" of {', '.join(self.roles)}" * bool(self.roles)
+        return f"{self.key} of {', '.join(self.roles)}" if self.roles else self.key
 
 
 @dataclass(frozen=True)
@@ -64,12 +70,17 @@ class Labels:
 
 @dataclass(frozen=True)
 class Schema:
+    """All that a model has learnt of the shape of its data. It is saved with the model."""
+
     roles: Labels
     labels: dict[str, Labels]  # by `str(field)`
     role_field: str = "role"
     window: int = 64  # utterances
     utterance_tokens: int = 256
-    most_windows: int = 16  # that a head of whole dialogues reads
+    most_windows: int | None = None  # that a head of whole dialogues reads; by default, all
+    # By `str(field)`: the roles that spoke in the training data and never had a label.
+    uncoded_roles: dict[str, tuple[Label, ...]] = dataclasses.field(default_factory=dict)
+    reads_gaps: bool = False  # whether it is told where turn numbers show that rows are missing
 
     def __getitem__(self, field: Field) -> Labels:
         return self.labels[str(field)]

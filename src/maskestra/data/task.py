@@ -10,8 +10,8 @@ from numpy.random import Generator
 from maskestra.data.example import Example
 from maskestra.data.metadata import Metadata
 from maskestra.data.ragged import Array
-from maskestra.data.schema import ABSENT, Field, Labels
-from maskestra.dialogue import Label
+from maskestra.data.schema import Field
+from maskestra.data.targets import Choices
 
 Scope = Literal["token", "utterance", "dialogue"]
 
@@ -31,6 +31,7 @@ class Request:
     hide_roles: Array = field(default_factory=_nothing)
     hide_utterances: Array = field(default_factory=_nothing)
     hide_names: bool = False
+    choices: Choices | None = None  # optional, for targets that are probabilities
 
 
 class Task:
@@ -75,11 +76,10 @@ class Task:
 
     def ask(self, example: Example) -> Request:
         """The places to predict, in a dialogue without labels."""
+        index = example.owned
         if self.scope == "dialogue":
-            return Request(
-                index=np.arange(int(example.opens_dialogue)), hide_names=self.hides_names
-            )
-        return Request(index=example.owned, hide_names=self.hides_names)
+            index = np.array([0]) if example.stands_for_dialogue else _nothing()
+        return Request(index=index, hide_names=self.hides_names)
 
 
 class AmongUtterances(Task):
@@ -98,11 +98,3 @@ def sample(candidates: Array, rate: float, rng: Generator) -> Array:
     average, in their order."""
     count = int(len(candidates) * rate + rng.random())
     return candidates[np.sort(rng.permutation(len(candidates))[:count])]
-
-
-def indexed(items: Sequence[Sequence[Label]], labels: Labels) -> Array:
-    """(items, most labels): each item's label indices, with ABSENT for unknown ones and after."""
-    value = np.full((len(items), max([1, *map(len, items)])), ABSENT)
-    for row, item in enumerate(items):
-        value[row, : len(item)] = [labels.index(label) for label in item]
-    return value

@@ -5,14 +5,20 @@ import numpy as np
 from maskestra.data.ragged import Array, ranges
 
 
-def cut(sizes: Array, window: int, margin: int, together: Array) -> Array:
+def count_windows(sizes: Array, window: int, margin: int) -> Array:
+    """(dialogues,): how many overlapping windows dialogues of these sizes are cut into."""
+    stride = window - 2 * margin
+    needed = np.ceil((sizes - 2 * margin) / stride).astype(np.int64)
+    return np.where(sizes > 0, np.maximum(needed, 1), 0)
+
+
+def cut(windows: Array, together: Array) -> Array:
     """The examples of some dialogues, as rows of (dialogue, first window, windows, all windows).
 
     An example is as many windows as `together` says for its dialogue.
     """
-    windows = np.maximum(-((2 * margin - sizes) // (window - 2 * margin)), 1) * (sizes > 0)
-    examples = -(-windows // together)
-    dialogue = np.repeat(np.arange(len(sizes)), examples)
+    examples = (windows + together - 1) // together
+    dialogue = np.repeat(np.arange(len(windows)), examples)
     first = ranges(0, examples) * together[dialogue]
     count = np.minimum(together[dialogue], windows[dialogue] - first)
     return np.stack([dialogue, first, count, windows[dialogue]], axis=1)

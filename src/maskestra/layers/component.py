@@ -33,30 +33,42 @@ class Component(nn.Module):
         self.fitted: dict[str, Any] = {}  # plain values that it needs to be built again offline
 
     def settings(self) -> dict[str, Any]:
+        """Its annotated attributes, by name."""
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
         return {field.name: getattr(self, field.name) for field in fields}
 
+    def unbuilt(self) -> Self:
+        """A new one with the same settings, and no layers yet."""
+        return type(self)(**self.settings())
+
     def require(self, name: str, holds: bool, wanted: str) -> None:
+        """Refuse a setting unless a condition holds."""
         if not holds:
             value = getattr(self, name)
             raise InputError(f"{type(self).__name__}: {name} must be {wanted}, not {value}.")
 
     def require_positive(self, *names: str) -> None:
+        """Refuse any of these settings that is not above zero."""
         for name in names:
             self.require(name, getattr(self, name) > 0, "positive")
 
     def require_share(self, *names: str) -> None:
+        """Refuse any of these settings that is not a share."""
         for name in names:
             self.require(name, 0 <= getattr(self, name) < 1, "at least 0 and under 1")
 
     def describe(self) -> dict[str, Any]:
+        """Plain values from which `from_description` makes it again."""
         described = {"class": type(self).__name__, "settings": self.settings()}
-        return msgspec.to_builtins(described | ({"learnt": self.fitted} if self.fitted else {}))
+        if self.fitted:
+            described["learnt"] = self.fitted
+        return msgspec.to_builtins(described)
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
         """The class is looked up among those already loaded. Nothing is imported."""
-        if (found := cls.registry.get(description["class"])) is None:
+        found = cls.registry.get(description["class"])
+        if found is None:
             raise InputError(
                 f"it needs the {cls.__name__.lower()} {description['class']}, which is not among "
                 f"{listed(cls.registry)}. Name the file that defines it with --plugin"

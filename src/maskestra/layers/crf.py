@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from maskestra.data.ragged import Ragged
-from maskestra.data.schema import ABSENT
+from maskestra.kernels.precision import without_autocast
 from maskestra.layers.linear import NamedRows
 
 
@@ -21,10 +21,16 @@ class CRF(NamedRows):
         self.rows = names or [str(label) for label in range(labels)]
         self.transitions = nn.Parameter(torch.zeros(labels, labels))
 
-    def loss(self, emissions: Tensor, labels: Tensor, sequences: Ragged) -> Tensor:
-        """The summed negative log-likelihood. Where a label is ABSENT, any label will do."""
+    def loss(self, emissions: Tensor, targets: Tensor, known: Tensor, sequences: Ragged) -> Tensor:
+        """The summed negative log-likelihood of the known labels. Any label will do for the others.
+
+        `targets` is (positions, labels) of probabilities. A label is drawn from each row, so that
+        on average the loss is the cross-entropy with those probabilities, transitions included.
+        """
+        race = targets / torch.empty_like(targets).exponential_().clamp(min=1e-20)
+        labels = race.argmax(1, keepdim=True)  # the winner of such a race is a fair draw
         every = torch.arange(emissions.shape[1], device=labels.device)
-        ruled_out = (labels[:, None] != every) & (labels[:, None] != ABSENT)
+        ruled_out = (labels != every) & known[:, None]
         both = torch.stack([emissions, emissions.masked_fill(ruled_out, -torch.inf)], 1)
         _, totals = self._scan(both, sequences, backwards=False)
         return (totals[:, 0] - totals[:, 1]).sum()
@@ -37,7 +43,7 @@ class CRF(NamedRows):
     def _scan(self, emissions: Tensor, sequences: Ragged, backwards: bool) -> tuple[Tensor, Tensor]:
         """The message that reaches each position, and log scales that sum to log Z."""
         order, inverse = (index[int(backwards)] for index in sequences.by_time)
-        with torch.autocast(emissions.device.type, enabled=False):
+        with without_autocast(emissions):
             emissions = emissions.to(self.transitions.dtype)[order]
             peaks = emissions.detach().amax(-1, keepdim=True)
             matrix = (self.transitions.T if backwards else self.transitions).exp()

@@ -11,12 +11,11 @@ def token_losses(logits: Tensor, tokens: Tensor) -> Tensor:
         return cross_entropy(logits, tokens, reduction="none")
 
 
-def set_truth(logits: Tensor, labels: Tensor) -> Tensor:
-    """Ones and zeros like the logits, from (items, k) indices or ABSENT."""
-    return logits.new_zeros(len(logits), logits.shape[1] + 1).scatter_(1, labels + 1, 1.0)[:, 1:]
+def choice_losses(logits: Tensor, probabilities: Tensor, several: bool) -> Tensor:
+    """(items,): cross-entropy with the targets' probabilities.
 
-
-def set_losses(logits: Tensor, labels: Tensor) -> Tensor:
-    """(items,): binary cross-entropy summed over labels."""
-    truth = set_truth(logits, labels)
-    return binary_cross_entropy_with_logits(logits, truth, reduction="none").sum(1)
+    Where an item can have `several` labels, each is a yes or no of its own.
+    """
+    if several:
+        return binary_cross_entropy_with_logits(logits, probabilities, reduction="none").sum(1)
+    return cross_entropy(logits, probabilities, reduction="none")

@@ -17,11 +17,23 @@ from maskestra.encoders import Encoded, Encoder
 from maskestra.errors import InputError
 from maskestra.formats.references import Reference
 from maskestra.heads import Head, Loss
+from maskestra.identity.record import Record
 
-FORMAT = 1
+FORMAT = 2  # of model folders and checkpoints. Format 1 has no record, reading settings or digests
+
+
+def check_format(description: Mapping[str, Any]) -> None:
+    """Refuse what a later version has saved."""
+    if description["format"] not in range(1, FORMAT + 1):
+        raise InputError(
+            f"it has format {description['format']}, and this version of Maskestra reads up to "
+            f"format {FORMAT}. Upgrade Maskestra"
+        )
 
 
 class Network(nn.Module):
+    """A plain torch module, which knows nothing of training."""
+
     def __init__(
         self,
         encoder: Encoder,
@@ -36,12 +48,14 @@ class Network(nn.Module):
         self.heads = dict(sorted(heads.items()))  # so that their order in a config does not count
         self.head = nn.ModuleDict(self.heads)
         for head in self.heads.values():
-            head.use_references &= bool(references)
+            head.use_references = head.use_references is not False and bool(references)
         reads = any(head.use_references for head in self.heads.values())
         tasks = {name: head.task for name, head in self.heads.items()}
         if not reads and not any(task.hides_names for task in tasks.values()):
             references = ()
         self.recipe = Recipe(schema, tokenizer, tasks, references, reads)
+        self.reading: dict[str, Any] = {}  # the settings that its training files were read with
+        self.record: Record | None = None  # what it was trained on, if that is known
 
         encoder.build(schema, tokenizer)
         if reads:
@@ -55,6 +69,7 @@ class Network(nn.Module):
         return [name for name, head in self.heads.items() if head.predicts]
 
     def forward(self, batch: Batch) -> dict[str, Loss]:
+        """The loss of each head that has targets in the batch."""
         return {
             name: head.loss(states, targets) for name, head, states, targets in self.serve(batch)
         }
@@ -76,26 +91,26 @@ class Network(nn.Module):
             "special_tokens": self.recipe.tokenizer.special,
             "references": len(self.recipe.references),
             "schema": msgspec.to_builtins(self.recipe.schema),
+            "reading": self.reading,
         }
 
     @classmethod
     def from_description(
         cls, description: dict[str, Any], tokenizer: str, references: Iterable[Reference]
     ) -> Network:
-        if description["format"] != FORMAT:
-            raise InputError(
-                f"it has format {description['format']}, and this version of Maskestra reads "
-                f"format {FORMAT}. Upgrade Maskestra"
-            )
+        """The reverse of `describe`. The weights are new."""
+        check_format(description)
         references = list(references)
         if len(references) != description.get("references", len(references)):
             raise InputError(
                 f"it has {len(references)} of {description['references']} reference texts"
             )
-        return cls(
+        network = cls(
             Encoder.from_description(description["encoder"]),
             {name: Head.from_description(head) for name, head in description["heads"].items()},
             msgspec.convert(description["schema"], Schema),
             Tokenizer(tokenizer, description["special_tokens"]),
             references,
         )
+        network.reading = dict(description.get("reading", {}))
+        return network

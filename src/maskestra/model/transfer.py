@@ -1,29 +1,37 @@
 """Start a network from a saved one."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import torch
 from torch import nn
 
-from maskestra.encoders import DEFAULT, Encoder
+from maskestra.encoders import Encoder
 from maskestra.errors import InputError, listed
 from maskestra.layers.linear import NamedRows
 from maskestra.model.network import Network
 
 
-def inherited_encoder(given: Encoder, saved: Encoder) -> Encoder:
-    """The saved encoder, unbuilt, with whatever settings the config moves off their defaults."""
-    defaults = type(given)().settings()
-    changed = {name: value for name, value in given.settings().items() if value != defaults[name]}
-    if type(given) is not type(saved) and (changed or type(given) is not DEFAULT):
+def inherited_encoder(saved: Encoder, kind: type[Encoder], given: Mapping[str, Any]) -> Encoder:
+    """The saved encoder, unbuilt, with the settings that the user gave.
+
+    Args:
+        saved: The encoder of the model to start from.
+        kind: The class that the config has.
+        given: The settings that the user named, whatever their values.
+    """
+    if kind is not type(saved):
         raise InputError(
-            f"model.encoder is {type(given).__name__}, but model.init_from holds a "
+            f"model.encoder is {kind.__name__}, but model.init_from holds a "
             f"{type(saved).__name__}. Leave model.encoder out."
         )
     for name in saved.tokenizer_settings:
-        if changed.get(name, getattr(saved, name)) != getattr(saved, name):
+        if name in given and given[name] != getattr(saved, name):
             raise InputError(
                 f"model.init_from brings its own {name}. Leave model.encoder.{name} out."
             )
-    return Encoder.from_description(saved.describe() | {"settings": saved.settings() | changed})
+    settings = saved.settings() | dict(given)
+    return Encoder.from_description(saved.describe() | {"settings": settings})
 
 
 def transfer(source: Network, target: Network) -> str:
@@ -38,16 +46,13 @@ def transfer(source: Network, target: Network) -> str:
         )
     for name, head in target.heads.items():
         saved = source.heads.get(name)
-        if (
-            type(saved) is type(head)
-            and saved.task.fields == head.task.fields
-            and _copy(saved, head)
-        ):
+        alike = type(saved) is type(head) and saved.task.fields == head.task.fields
+        if saved is not None and alike and _copy(saved, head):
             loaded.append(f"head {name}")
-        elif (part := head.borrows(source.heads)) and _copy(
-            source.heads[part[0]].get_submodule(part[1]), head.get_submodule(part[1])
-        ):
-            loaded.append(f"the {part[1]} of head {name} (from {part[0]})")
+            continue
+        lender, layer = head.borrows(source.heads) or (None, "")
+        if lender and _copy(source.heads[lender].get_submodule(layer), head.get_submodule(layer)):
+            loaded.append(f"the {layer} of head {name} (from {lender})")
             new.append(f"the rest of head {name}")
         else:
             new.append(f"head {name}")
@@ -80,6 +85,13 @@ def _copy(source: nn.Module, target: nn.Module, optional: str | None = None) -> 
         if values.shape != tensor.shape:
             return False
         copies.append((tensor, values))
+    if optional is not None and _left_over(saved, target, optional):
+        return False
     for tensor, values in copies:
         tensor.copy_(values)
     return True
+
+
+def _left_over(saved: Mapping[str, Any], target: nn.Module, optional: str) -> bool:
+    """Whether the target lacks some of the saved weights, as one with fewer layers does."""
+    return any(name.partition(".")[0] != optional for name in saved.keys() - target.state_dict())

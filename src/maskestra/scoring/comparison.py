@@ -14,6 +14,7 @@ from maskestra.errors import InputError
 from maskestra.files import digest
 from maskestra.scoring import Tally
 from maskestra.scoring.results import METRICS, tallies_of
+from maskestra.scoring.seen import SeenCounts, share_seen
 
 RESAMPLES = 2048  # with up to 11 dialogues that differ, every way of swapping them is tried
 MOST_BLOCKS = 2048  # more dialogues than this are swapped in blocks
@@ -30,15 +31,21 @@ class Comparison:
 
 
 def compare(first: Iterable[Dialogue], second: Iterable[Dialogue]) -> dict[str, Comparison]:
-    """Compare two results on the same dialogues, for each metric that both have."""
+    """Compare two results on the same dialogues, for each metric that both have.
+
+    A label that either model was trained on is left out of both.
+    """
     pairs: dict[tuple[str, str], list[tuple[Tally, Tally]]] = defaultdict(list)
+    seen = SeenCounts()
     for one, other in matched(first, second):
-        ours = tallies_of(one)
+        share_seen(one, other)
+        ours = tallies_of(one, seen)
         theirs = tallies_of(other)
         for key in ours.keys() & theirs.keys():
             if _gold_counts(ours[key]) != _gold_counts(theirs[key]):
                 raise InputError(f"{other.origin}: its gold values are not those of {one.origin}.")
             pairs[key].append((ours[key], theirs[key]))
+    seen.report("The two results")
     if not pairs:
         raise InputError("The two results have no prediction with a gold value in common.")
 

@@ -1,4 +1,7 @@
-"""Score predictions against the gold values beside them."""
+"""Score predictions against the gold values beside them.
+
+This is the one evaluation: validation, `test`, `score` and studies all tally dialogues here.
+"""
 
 import logging
 from collections import Counter, defaultdict
@@ -8,11 +11,15 @@ from typing import Any
 
 from maskestra.dialogue import Dialogue, Label, Link, labels_in
 from maskestra.errors import InputError, listed
+from maskestra.formats.tables.cells import split
 from maskestra.scoring import Tally, labels, links, texts
+from maskestra.scoring.gold import SOFTWARE_MARKERS, is_coded, without_markers
+from maskestra.scoring.seen import SeenCounts
 
 log = logging.getLogger(__name__)
 
 Tallies = dict[tuple[str, str], Tally]  # by kind and name
+Tagged = dict[str, tuple[list[list[Label]], list[list[Label]]]]  # by field: gold and predicted
 METRICS: dict[str, Callable[[Tally], dict[str, float]]] = {
     "tag": labels.tag_metrics,
     "reference": labels.set_metrics,
@@ -23,54 +30,88 @@ METRICS: dict[str, Callable[[Tally], dict[str, float]]] = {
 
 @dataclass(frozen=True)
 class Scores:
+    """How good some results are."""
+
     metrics: dict[str, float]
     per_label: dict[str, dict[str, dict[str, Any]]]  # by field, then by label
     confusions: dict[str, Tally]  # by field: how often each gold label got each prediction
 
 
 def score(dialogues: Iterable[Dialogue], source: str) -> Scores:
-    """Tags are named by their field. An item without a gold value is not scored."""
+    """Score every item that has a prediction and a gold value that the model was not trained on.
+
+    Tags are named by their field. `source` names the results in messages.
+    """
     tallies: Tallies = defaultdict(Counter)
     confusions: dict[str, Tally] = defaultdict(Counter)
+    seen = SeenCounts()
     predicted: set[str] = set()
-    labelled: Counter[str] = Counter()
+    unpredicted: Counter[str] = Counter()
     for dialogue in dialogues:
-        _add(tallies, tallies_of(dialogue))
-        for field, gold, guess in _tags(dialogue):
-            if len(gold) == len(guess) == 1:
-                confusions[field][gold[0], guess[0]] += 1
+        tagged = _tagged(dialogue, seen)
+        _add(tallies, _tallies(dialogue, tagged, seen))
+        for field, items in tagged.items():
+            single = (
+                pair for pair in zip(*items, strict=True) if len(pair[0]) == len(pair[1]) == 1
+            )
+            confusions[field].update((gold[0], guess[0]) for gold, guess in single)
         predicted.update(dialogue.predicted, *(u.predicted for u in dialogue.utterances))
-        given = (key for u in dialogue.utterances for key, x in u.items() if x not in (None, ""))
-        labelled.update(key for key in given if key not in dialogue.predicted)
+        unpredicted.update(_without_prediction(dialogue))
 
     if not predicted:
         raise InputError(f"{source} holds no predictions. Score the output of maskestra predict.")
+    if not tallies and seen.left_out:
+        raise InputError(
+            f"{source}: the model was trained on all {sum(seen.left_out.values()):,} gold labels, "
+            "so they are left out and nothing can be scored. Predict on other labelled dialogues."
+        )
     if not tallies:
-        raise InputError(f"{source} has no gold values for {listed(sorted(predicted))}.")
+        fields = sorted(key for key in predicted if not key.endswith("_seen"))
+        raise InputError(f"{source} has no gold values for {listed(fields)}.")
+    seen.report(source)
+
     tables = {}
     for (kind, name), counts in tallies.items():
-        if kind == "tag" and (unscored := labelled[name] - counts["items"]) > 0:
-            log.warning(f"{unscored} utterances have a gold {name} but no prediction: not scored.")
+        if kind == "tag" and unpredicted[name]:
+            log.warning(
+                f"{unpredicted[name]} utterances have a gold {name} but no prediction: not scored."
+            )
         if kind in ("tag", "reference"):
             tables[name] = labels.per_label(counts)
-        elif kind == "link" and (table := links.per_relation(counts)):
-            tables["relation"] = table
-    return Scores(metrics_of(tallies), tables, dict(confusions))
+        elif kind == "link" and links.per_relation(counts):
+            tables["relation"] = links.per_relation(counts)
+    drawable = {field: counts for field, counts in confusions.items() if counts}
+    return Scores(metrics_of(tallies), tables, drawable)
+
+
+def refuse_markers(scores: Scores, source: str) -> None:
+    """Refuse gold labels such as NA that the model never gives, since each counts as a miss."""
+    for field, table in scores.per_label.items():
+        for label in sorted(SOFTWARE_MARKERS & table.keys()):
+            if table[label]["support"] and not table[label]["recall"]:
+                raise InputError(
+                    f'{source}: "{field}" has the label {label}, which is how some programs write '
+                    f"an empty cell. Give --missing='[{label}]' to leave those rows unscored, or "
+                    "--missing='[]' if it is a real label."
+                )
+
+
+def tallies_of(dialogue: Dialogue, seen: SeenCounts | None = None) -> Tallies:
+    """The counts of one dialogue. What is left out of them is counted in `seen`."""
+    seen = seen or SeenCounts()
+    return _tallies(dialogue, _tagged(dialogue, seen), seen)
 
 
 def summed(parts: Iterable[Tallies]) -> Tallies:
+    """The counts of several dialogues together."""
     totals: Tallies = defaultdict(Counter)
     for tallies in parts:
         _add(totals, tallies)
     return totals
 
 
-def _add(totals: Tallies, tallies: Tallies) -> None:
-    for key, counts in tallies.items():
-        totals[key].update(counts)
-
-
 def metrics_of(tallies: Mapping[tuple[str, str], Tally]) -> dict[str, float]:
+    """Every metric that the counts give, as NAME/METRIC."""
     return {
         f"{name}/{metric}": value
         for (kind, name), counts in tallies.items()
@@ -78,44 +119,111 @@ def metrics_of(tallies: Mapping[tuple[str, str], Tally]) -> dict[str, float]:
     }
 
 
-def tallies_of(dialogue: Dialogue) -> Tallies:
-    """Of whatever has both a prediction and a gold value."""
+def _add(totals: Tallies, tallies: Tallies) -> None:
+    for key, counts in tallies.items():
+        totals[key].update(counts)
+
+
+def _without_prediction(dialogue: Dialogue) -> Iterator[str]:
+    """Each field that an utterance has a value in, and no prediction for."""
+    for utterance in dialogue.utterances:
+        for key, value in utterance.items():
+            predicted = key in utterance.predicted or key in dialogue.predicted
+            if not predicted and value not in (None, ""):
+                yield key
+
+
+def _tallies(dialogue: Dialogue, tagged: Tagged, seen: SeenCounts) -> Tallies:
     tallies: Tallies = defaultdict(Counter)
-    predicted = dialogue.predicted
+    for field, (gold, guesses) in tagged.items():
+        tallies["tag", field] = labels.tally(gold, guesses)
     try:
-        for field, gold, guess in _tags(dialogue):
-            tallies["tag", field].update(labels.tally([gold], [guess]))
-        if "references" in predicted and (cited := labels_in(dialogue.references)) is not None:
-            if not isinstance(entries := predicted["references"] or [], list):
-                raise InputError("the predicted references are not a list")
-            ids = [id for entry in entries for id in _guess(entry, "id")]
-            tallies["reference", "reference"] = labels.tally([cited], [ids])
-        if "summary" in predicted and (summaries := labels_in(dialogue.value("summary"))):
-            written = str(predicted["summary"] or "")
-            tallies["summary", "summary"] = texts.summary_tally([str(summaries[0])], [written])
+        found = {"reference": _references(dialogue, seen), "summary": _summary(dialogue, seen)}
     except InputError as error:
         raise InputError(f"{dialogue.origin}: {error}.") from None
-    if dialogue.links is not None and (made := dialogue.predicted_links()) is not None:
-        true, guessed = _arcs(dialogue.links), _arcs(made)
-        candidates = _arcs(dialogue.predicted_links("candidates") or [])
-        tallies["link", "link"] = links.tally(true, guessed, len(dialogue.utterances))
-        tallies["link", "link"].update(links.candidate_tally(true, guessed, candidates))
+    found["link"] = _links(dialogue, seen)
+    tallies.update({(kind, kind): counts for kind, counts in found.items() if counts is not None})
     return tallies
 
 
-def _tags(dialogue: Dialogue) -> Iterator[tuple[str, list[Label], list[Label]]]:
-    """The field, gold labels and predicted labels of each item that has both."""
-    found = [(f, u.get(f), guess) for u in dialogue.utterances for f, guess in u.predicted.items()]
-    for field, guess in dialogue.predicted.items():
-        if isinstance(guess, dict) and "value" in guess:
-            found.append((field, dialogue.value(field), guess))
-    for field, value, guess in found:
-        if (gold := labels_in(value)) is not None:
-            yield field, gold, _guess(guess, "value")
+def _tagged(dialogue: Dialogue, seen: SeenCounts) -> Tagged:
+    """The gold and the predicted labels of each item that can be scored."""
+    tagged: Tagged = {}
+    try:
+        for field, value, prediction in _tag_items(dialogue):
+            gold = labels_in(value)
+            if gold is None:
+                continue
+            guess = _guess(prediction, "value")
+            if isinstance(value, str) and isinstance(prediction["value"], list):
+                gold = labels_in(split(value)) or []  # several, in a column that does not say so
+            if seen.admits(field, prediction.get("seen")):
+                golds, guesses = tagged.setdefault(field, ([], []))
+                golds.append(gold)
+                guesses.append(guess)
+    except InputError as error:
+        raise InputError(f"{dialogue.origin}: {error}.") from None
+    return tagged
 
 
-def _arcs(given: list[Link]) -> list[links.Arc]:
-    return [(link.source, link.target, link.relation) for link in given]
+def _tag_items(dialogue: Dialogue) -> Iterator[tuple[str, Any, Any]]:
+    """Each tag's field, its gold value read as the model's own were, and its prediction."""
+    coded: dict[str, bool] = {}
+    for index, utterance in enumerate(dialogue.utterances):
+        for field, prediction in utterance.predicted.items():
+            value = utterance.get(field)
+            settings = prediction if isinstance(prediction, dict) else {}
+            missing = settings.get("missing") or ()
+            empty = value in (None, "") and (index, field) not in dialogue.source.markers
+            if empty and settings.get("blank") is not None:
+                if field not in coded:
+                    coded[field] = is_coded(dialogue, field, missing)
+                value = settings["blank"] if coded[field] else None
+            yield field, without_markers(value, missing), prediction
+    for field, prediction in dialogue.predicted.items():
+        if isinstance(prediction, dict) and "value" in prediction:
+            missing = prediction.get("missing") or ()
+            yield field, without_markers(dialogue.value(field), missing), prediction
+
+
+def _references(dialogue: Dialogue, seen: SeenCounts) -> Tally | None:
+    predicted = dialogue.predicted
+    cited = labels_in(dialogue.references) if "references" in predicted else None
+    if cited is None or not seen.admits("references", predicted.get("references_seen")):
+        return None
+    entries = predicted["references"] or []
+    if not isinstance(entries, list):
+        raise InputError("the predicted references are not a list")
+    return labels.tally([cited], [[id for entry in entries for id in _guess(entry, "id")]])
+
+
+def _summary(dialogue: Dialogue, seen: SeenCounts) -> Tally | None:
+    predicted = dialogue.predicted
+    summaries = labels_in(dialogue.value("summary")) if "summary" in predicted else None
+    if not summaries or not seen.admits("summary", predicted.get("summary_seen")):
+        return None
+    return texts.summary_tally([str(summaries[0])], [str(predicted["summary"] or "")])
+
+
+def _links(dialogue: Dialogue, seen: SeenCounts) -> Tally | None:
+    """Only the links into annotated utterances count."""
+    made = dialogue.predicted_links() if dialogue.links is not None else None
+    if made is None:
+        return None
+    marks = dialogue.predicted.get("links_seen")
+    mark_of = dict(enumerate(marks)) if isinstance(marks, list) else {}
+    scored = {n for n in dialogue.links_annotated if seen.admits("links", mark_of.get(n))}
+    if not scored:
+        return None
+
+    def arcs(given: list[Link] | None) -> list[links.Arc]:
+        return [(x.source, x.target, x.relation) for x in given or () if x.target in scored]
+
+    true, guessed = arcs(dialogue.links), arcs(made)
+    candidates = arcs(dialogue.predicted_links("candidates"))
+    counts = links.tally(true, guessed, len(scored))
+    counts.update(links.candidate_tally(true, guessed, candidates))
+    return counts
 
 
 def _guess(prediction: Any, key: str) -> list[Label]:

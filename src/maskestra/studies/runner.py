@@ -126,7 +126,7 @@ def _take_step(
     for file in plugin_files:
         plugins.load(file, "--plugin")
     if run.step != "attach":
-        return steps.fit(run, folder, plugin_files)
+        return steps.fit(run, folder)
     result, tallies = steps.attach(run, folder)
     if run.rules and run.rules.dev:  # its labels tuned the rules, so they count as used
         dev = corpora.read(run.rules.dev)

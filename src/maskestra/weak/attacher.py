@@ -20,6 +20,7 @@ from maskestra.weak.label_model import FORMAT, KINDS, MOST_DISTANCE, LabelModel
 from maskestra.weak.report import RuleTable
 from maskestra.weak.rivals import Rivals
 from maskestra.weak.rules import Rule
+from maskestra.weak.seen import mark_seen, with_dev
 from maskestra.weak.sets import SETS, Source, gather
 from maskestra.weak.votes import Votes, cast
 
@@ -96,6 +97,8 @@ class Attacher:
         _check_switch("explain", explain)
         dev = list(copies(self.dev))
         self._annotate(dev, self._dev_votes, explain)
+        for dialogue in dev:  # their score is asked for, as that of the tuning
+            dialogue.predicted["links_seen"] = ["validation"] * len(dialogue.utterances)
         return dev
 
     def table(self) -> list[dict[str, Any]]:
@@ -115,6 +118,7 @@ class Attacher:
                 self.model = self._fit(votes)
             self._table.add(votes)
             self._annotate(chunk, votes, explain)
+            mark_seen(chunk, self._fitted().tuned_on)
             yield from chunk
 
     def _votes_on(self, dialogues: Sequence[Dialogue]) -> Votes:
@@ -180,6 +184,7 @@ class Attacher:
             if weights and isinstance(model.parameters, Rivals):
                 model.parameters = model.parameters.tuned(votes, gold.grid)
             model.tune_threshold(votes, gold.grid, gold.links)
+            model.tuned_on = with_dev(model.tuned_on, self.dev)
         if self.threshold is not None:
             model.threshold = self.threshold
 
@@ -201,13 +206,8 @@ class Attacher:
             annotate(
                 dialogue, probabilities[units], chosen[units], relations[units], candidates=True
             )
-            self._mark_seen(dialogue)
             if explain:
                 self._explain(dialogue, votes.patterns[votes.cells[units]])
-
-    def _mark_seen(self, dialogue: Dialogue) -> None:
-        """Record for `score`, for each utterance, whether its gold links were trained on."""
-        dialogue.predicted["links_seen"] = ["no"] * len(dialogue.utterances)
 
     def _relations(self, votes: Votes) -> Array:
         """(units, distance): the relation of the strongest rule that has one and voted for the

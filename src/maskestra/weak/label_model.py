@@ -37,6 +37,7 @@ class LabelModel(msgspec.Struct):
     decoding: Decoding
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1)]
     parameters: Rivals | Pairwise
+    tuned_on: bytes = b""  # a record of the dialogues whose gold links tuned it, as digests
 
     def tune_threshold(self, votes: Votes, gold: Array, gold_links: int) -> None:
         """Take the threshold that gives the best F1 against the gold links."""

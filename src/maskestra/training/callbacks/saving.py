@@ -19,8 +19,9 @@ from pytorch_lightning.plugins import TorchCheckpointIO
 
 from maskestra.errors import InputError
 from maskestra.files import replacing
-from maskestra.training.divergence import is_time_to_look
-from maskestra.training.run import RunFolder
+from maskestra.training.callbacks.divergence import is_time_to_look
+from maskestra.training.checkpoint import KEY, RunState, describe
+from maskestra.training.folder import RunFolder
 
 log = logging.getLogger(__name__)
 
@@ -31,14 +32,17 @@ class _Whole(TorchCheckpointIO):
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
     ) -> None:
-        torch.save(checkpoint, buffer := io.BytesIO())  # which cannot run out of disk
+        buffer = io.BytesIO()
+        torch.save(checkpoint, buffer)  # which cannot run out of disk
         with replacing(Path(path)) as draft:
             draft.write_bytes(buffer.getbuffer())
 
 
 class Checkpoints(Checkpoint):
-    def __init__(self, run: RunFolder, minutes: float) -> None:
-        self.run, self.seconds = run, 60 * minutes
+    """Keeps the run's `last.ckpt` up to date."""
+
+    def __init__(self, run: RunFolder, minutes: float, state: RunState) -> None:
+        self.run, self.seconds, self.state = run, 60 * minutes, state
         self.place: dict[str, int] = {}  # within an epoch
         self.signal, self.cut_short = 0, False
 
@@ -77,9 +81,10 @@ class Checkpoints(Checkpoint):
         if trainer.should_stop:  # by steps or time. It counts once the model has been validated
             self.cut_short = True
             self._save(trainer, module, self._pending)
-        elif not (interval and done % interval == 0) and is_time_to_look(
-            trainer, module, done // trainer.accumulate_grad_batches
-        ):
+            return
+        validation_waits = interval and done % interval == 0
+        step = done // trainer.accumulate_grad_batches
+        if not validation_waits and is_time_to_look(trainer, module, step):
             self._save_if_due(trainer, module, monotonic() - self.since >= self.seconds)
 
     def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
@@ -117,7 +122,11 @@ class Checkpoints(Checkpoint):
     def state_dict(self) -> dict[str, Any]:
         return {"place": self.place}
 
-    def on_load_checkpoint(self, trainer: Trainer, module: Any, checkpoint: dict[str, Any]) -> None:
+    def on_save_checkpoint(self, trainer: Trainer, module: Any, checkpoint: dict[str, Any]) -> None:
+        checkpoint[KEY] = describe(module.network, self.state)
+
+    def on_load_checkpoint(self, trainer: Any, module: Any, checkpoint: dict[str, Any]) -> None:
         if trainer.state.fn == "fit":
             self.place = checkpoint["callbacks"].get(self.state_key, {}).get("place", {})
-            module.data.done = {self.place["epoch"]: self.place["done"]} if self.place else {}
+            if self.place:
+                trainer.datamodule.done = {self.place["epoch"]: self.place["done"]}

@@ -6,18 +6,20 @@ import torch
 from pytorch_lightning import Callback, Trainer
 
 from maskestra.errors import listed
-from maskestra.training.run import RunFolder
+from maskestra.training.folder import RunFolder
 
 GPU_STEPS = 10  # between looks, since each one waits for the GPU
 
 
 def is_time_to_look(trainer: Trainer, module: Any, index: int) -> bool:
-    """The same on every rank."""
+    """Whether to wait for the device at this step. The answer is the same on every rank."""
     ends = trainer.is_last_batch or trainer.should_stop
     return module.device.type == "cpu" or ends or index % GPU_STEPS == 0
 
 
 class Divergence(Callback):
+    """Watches each head's loss, so that the error can name the one that broke first."""
+
     def __init__(self, run: RunFolder) -> None:
         self.run = run
 

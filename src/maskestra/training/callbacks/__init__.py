@@ -1,0 +1,1 @@
+"""What happens around the training steps: averaging, stopping, saving and showing progress."""
