@@ -14,12 +14,15 @@ from maskestra.dialogue import Dialogue, Utterance, label_key, labels_in, name_k
 from maskestra.errors import InputError
 from maskestra.files import draw
 
+_CHUNK_UTTERANCES = 8192  # about this many are read and coded at a time
+
 
 class Column:
     """A field's distinct values, and each item's index into them."""
 
     def __init__(self, codes: Array, values: list[Any]) -> None:
-        self.codes, self.values = codes, values
+        self.codes = codes  # (items,) into `values`, or ABSENT
+        self.values = values
         self.labels = [labels_in(value) for value in values]
 
     def __getitem__(self, items: slice) -> list[Any]:
@@ -32,6 +35,8 @@ class Column:
 
 
 class Metadata:
+    """A corpus's dialogues, speakers, roles and labels, over the arrays of `metadata_chunks`."""
+
     def __init__(self, arrays: Arrays) -> None:
         self._arrays = arrays
         about = from_array(arrays["about"])
@@ -42,8 +47,10 @@ class Metadata:
         self.keys: dict[str, list[str]] = about["keys"]  # all that occur, by level
         self.roles = Column(arrays["column0"], about["values"][0])
         self.columns: dict[Field, Column | LinkColumn] = {}
-        for number, field in enumerate(msgspec.convert(about["fields"], list[Field]), 1):
-            name, values = f"column{number}", about["values"][number]
+        fields = msgspec.convert(about["fields"], list[Field])
+        for number, field in enumerate(fields, 1):
+            name = f"column{number}"
+            values = about["values"][number]
             if field.level == "link":
                 self.columns[field] = LinkColumn(arrays, name, values)
             else:
@@ -58,7 +65,7 @@ class Metadata:
         return Metadata, (self._arrays,)
 
     def spread(self, by_dialogue: Array) -> Array:
-        """(dialogues,) -> (utterances,)."""
+        """(dialogues,) -> (utterances,): give each utterance its dialogue's value."""
         return np.repeat(by_dialogue, self.sizes)
 
     def any(self, by_utterance: Array) -> Array:
@@ -71,6 +78,7 @@ class Metadata:
         return self.spread(present) if field.level == "dialogue" else present
 
     def counted(self, field: Field, dialogues: Array) -> list[tuple[Any, int]]:
+        """A field's values in the chosen dialogues, and how often each occurs."""
         chosen = dialogues if field.level == "dialogue" else self.spread(dialogues)
         return self.columns[field].counted(chosen)
 
@@ -78,16 +86,16 @@ class Metadata:
 def metadata_chunks(
     dialogues: Iterable[Dialogue], role_field: str, fields: Sequence[Field], group_by: str | None
 ) -> Iterator[Arrays]:
-    """The arrays of an `Metadata`."""
-    roles = _Coder(None, role_field)
-    coders = [LinkCoder(f) if f.level == "link" else _Coder(f, role_field) for f in fields]
+    """Make the arrays of a `Metadata`, a chunk of dialogues at a time."""
+    role_coder = _LabelCoder(Field(role_field), role_field, allows_lists=False)
+    coders = [_coder_for(field, role_field) for field in fields]
     keys: dict[str, set[str]] = {"utterance": set(), "dialogue": set()}
-    end = 0
-    for chunk in runs(dialogues, 8192):
-        codes = [roles.codes(dialogue) for dialogue in chunk]
-        speakers = [_speakers(*pair) for pair in zip(chunk, codes, strict=True)]
-        ends = end + np.cumsum([len(dialogue.utterances) for dialogue in chunk])
-        end = ends[-1]
+    utterances_so_far = 0
+    for chunk in runs(dialogues, _CHUNK_UTTERANCES):
+        roles = [role_coder.codes(dialogue) for dialogue in chunk]
+        speakers = list(map(_speakers, chunk, roles))
+        ends = utterances_so_far + np.cumsum([len(dialogue.utterances) for dialogue in chunk])
+        utterances_so_far = ends[-1]
         for dialogue in chunk:
             keys["dialogue"].update(dialogue)
             keys["utterance"].update(*dialogue.utterances)
@@ -95,63 +103,87 @@ def metadata_chunks(
             "ends": ends,
             "draws": np.array([draw(_group(dialogue, group_by)) for dialogue in chunk]),
             "speakers": np.concatenate(speakers),
-            "column0": np.concatenate(codes),
+            "column0": np.concatenate(roles),
         }
         for number, coder in enumerate(coders, 1):
             yield coder.arrays(chunk, f"column{number}")
-    found = {level: sorted(map(str, names)) for level, names in keys.items()}
-    values = [roles.values, *(coder.values for coder in coders)]
-    yield {"about": as_array({"keys": found, "fields": fields, "values": values})}
+
+    sorted_keys = {level: sorted(map(str, names)) for level, names in keys.items()}
+    values = [coder.values for coder in (role_coder, *coders)]
+    yield {"about": as_array({"keys": sorted_keys, "fields": fields, "values": values})}
 
 
-class _Coder:
-    """Numbers a field's distinct values; without a field, the roles."""
+class _LabelCoder:
+    """Makes the codes of a `Column`, by numbering a field's distinct values."""
 
-    def __init__(self, field: Field | None, role_field: str) -> None:
-        self.field, self.several = field or Field(role_field), field is not None
-        self.role_field, self.roles = role_field, set(map(label_key, self.field.roles))
+    def __init__(self, field: Field, role_field: str, allows_lists: bool) -> None:
+        self.field = field
+        self.role_field = role_field
+        self.allows_lists = allows_lists
+        self.roles = {label_key(role) for role in field.roles}
         self.values: list[Any] = []
         self._codes: dict[object, int] = {}
 
     def arrays(self, chunk: Sequence[Dialogue], name: str) -> Arrays:
+        """The next stretch of the column called `name`."""
         return {name: np.concatenate([self.codes(dialogue) for dialogue in chunk])}
 
     def codes(self, dialogue: Dialogue) -> Array:
-        name = self.field.name
+        """A code for each utterance, or a single one if the field belongs to the dialogue."""
         try:
-            if self.field.level == "dialogue":
-                return np.array([self._code(dialogue.value(name))], np.int32)
-            values = (u.get(name) if self._applies(u) else None for u in dialogue.utterances)
-            return np.array([self._code(value) for value in values], np.int32)
+            codes = [self._code(value) for value in self._values_in(dialogue)]
         except InputError as error:
-            raise InputError(f'{dialogue.origin}, field "{name}": {error}.') from None
+            raise InputError(f'{dialogue.origin}, field "{self.field.name}": {error}.') from None
+        return np.array(codes, np.int32)
 
-    def _applies(self, utterance: Utterance) -> bool:
+    def _values_in(self, dialogue: Dialogue) -> list[Any]:
+        name = self.field.name
+        if self.field.level == "dialogue":
+            return [dialogue.value(name)]
+        return [
+            utterance.get(name) if self._applies_to(utterance) else None
+            for utterance in dialogue.utterances
+        ]
+
+    def _applies_to(self, utterance: Utterance) -> bool:
         return not self.roles or label_key(utterance.get(self.role_field, "")) in self.roles
 
     def _code(self, value: Any) -> int:
         if value is None:
             return ABSENT
+        # A list cannot be a key, and the number 1 must not share one with the text "1".
         key = value if isinstance(value, str) else (repr(value),)
         if key not in self._codes:
-            labels = labels_in(value)
-            several = isinstance(value, list | tuple)
-            if several and not self.several:
-                raise InputError("an utterance has one role, not a list")
-            self._codes[key] = ABSENT if labels is None else len(self.values)
-            if labels is not None:
-                self.values.append(labels if several else labels[0])
+            self._codes[key] = self._new_code(value)
         return self._codes[key]
+
+    def _new_code(self, value: Any) -> int:
+        labels = labels_in(value)
+        is_list = isinstance(value, list | tuple)
+        if is_list and not self.allows_lists:
+            raise InputError("an utterance has one role, not a list")
+        if labels is None:
+            return ABSENT
+        self.values.append(labels if is_list else labels[0])
+        return len(self.values) - 1
+
+
+def _coder_for(field: Field, role_field: str) -> LinkCoder | _LabelCoder:
+    if field.level == "link":
+        return LinkCoder(field)
+    return _LabelCoder(field, role_field, allows_lists=True)
 
 
 def _speakers(dialogue: Dialogue, roles: Array) -> Array:
-    """Anonymous indices. Where no speaker is named, the role stands in for one."""
-    indices: dict[object, int] = {("", ABSENT): ABSENT}
+    """Number the speakers as they first appear. Where none is named, the role stands in for one."""
+    numbers: dict[object, int] = {("", ABSENT): ABSENT}  # neither a name nor a role
     speakers = []
     for utterance, role in zip(dialogue.utterances, roles.tolist(), strict=True):
         name = utterance.speaker
-        key = "" if name is None or name != name else name_key(name)
-        speakers.append(indices.setdefault(key or ("", role), len(indices) - 1))
+        is_nan = name != name  # as pandas gives for an empty cell
+        spelling = "" if name is None or is_nan else name_key(name)
+        speaker = spelling or ("", role)
+        speakers.append(numbers.setdefault(speaker, len(numbers) - 1))
     return np.array(speakers, np.int32)
 
 
@@ -164,4 +196,5 @@ def _group(dialogue: Dialogue, group_by: str | None) -> str:
         raise InputError(f'{dialogue.origin}: no "{group_by}", which data.group_by names.')
     if dialogue.id is not None:
         return str(dialogue.id)
-    return msgspec.json.encode([utterance.text for utterance in dialogue.utterances]).decode()
+    texts = [utterance.text for utterance in dialogue.utterances]
+    return msgspec.json.encode(texts).decode()

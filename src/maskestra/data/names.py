@@ -16,8 +16,11 @@ def _folded(word: str) -> str:
 
 
 class Names:
+    """Finds the names of references in a text, whatever their case, spacing and punctuation."""
+
     def __init__(self, names: Iterable[str]) -> None:
-        self._names = {tuple(map(_folded, _WORD.findall(name))) for name in names} - {()}
+        self._names = {tuple(map(_folded, _WORD.findall(name))) for name in names}
+        self._names.discard(())  # a name that is all punctuation
         self._first_words = {name[0] for name in self._names}
         self._lengths = sorted({len(name) for name in self._names}, reverse=True)
 
@@ -31,10 +34,20 @@ class Names:
         for first, word in enumerate(words):
             if word not in self._first_words:
                 continue
-            found = (words[first : first + length] for length in self._lengths)
-            if name := next((name for name in found if name in self._names), None):
-                start, stop = matches[first].start(), matches[first + len(name) - 1].end()
-                if spans and start < spans[-1][1]:
-                    start, stop = spans[-1][0], max(spans.pop()[1], stop)
-                spans.append((start, stop))
+            name = self._longest_name_at(words, first)
+            if name is None:
+                continue
+            start = matches[first].start()
+            stop = matches[first + len(name) - 1].end()
+            if spans and start < spans[-1][1]:
+                start, previous_stop = spans.pop()
+                stop = max(previous_stop, stop)
+            spans.append((start, stop))
         return spans
+
+    def _longest_name_at(self, words: tuple[str, ...], first: int) -> tuple[str, ...] | None:
+        for length in self._lengths:
+            phrase = words[first : first + length]
+            if phrase in self._names:
+                return phrase
+        return None

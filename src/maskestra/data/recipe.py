@@ -1,4 +1,4 @@
-"""All that turning dialogues into a model's batches depends on."""
+"""How one model's dialogues are turned into batches."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ from maskestra.formats.references import Reference
 
 @dataclass(frozen=True)
 class Recipe:
+    """All that a model's batches depend on, other than the dialogues. It holds no weights."""
+
     schema: Schema
     tokenizer: Tokenizer
     tasks: Mapping[str, Task]  # by head
@@ -29,6 +31,7 @@ class Recipe:
 
     @cached_property
     def margin(self) -> int:
+        """The utterances of context on either side of a window: the most that any task needs."""
         return max(task.margin(self.schema.window) for task in self.tasks.values())
 
     @cached_property
@@ -36,33 +39,47 @@ class Recipe:
         """The ways that references are spoken, if a task hides them. An id with a letter is one."""
         if not any(task.hides_names for task in self.tasks.values()):
             return []
-        ids = self.reference_ids.including(self.schema.labels.get(str(REFERENCES), Labels())).names
+        cited_in_training = self.schema.labels.get(str(REFERENCES), Labels())
+        ids = map(str, self.reference_ids.including(cited_in_training).names)
+        spoken_ids = {id for id in ids if any(character.isalpha() for character in id)}
         names = {name for reference in self.references for name in reference.names or ()}
-        return sorted(names | {str(id) for id in ids if any(map(str.isalpha, str(id)))})
+        return sorted(names | spoken_ids)
 
     @cached_property
     def reference_ids(self) -> Labels:
+        """The ids of the references that have a text, numbered in their order."""
         return Labels(tuple(reference.id for reference in self.references))
 
     @cached_property
     def reference_words(self) -> Words | None:
-        """Text 0 is empty, and text k + 1 is that of reference k."""
+        """The tokens of the reference texts, if the encoder reads them.
+
+        Text 0 is empty, and text k + 1 is that of reference k.
+        """
         if not self.reads_references:
             return None
         texts = ["", *(reference.text for reference in self.references)]
-        limit = self.schema.utterance_tokens
-        return Words(in_memory(word_chunks(texts, self.tokenizer, limit, Names([]))))
+        chunks = word_chunks(texts, self.tokenizer, self.schema.utterance_tokens, Names([]))
+        return Words(in_memory(chunks))
 
     def chosen(self, example: Example, heads: Sequence[str], seed: Sequence[int]) -> Masked:
-        """Let heads choose their targets. Each draws from a generator of its own."""
+        """Mask an example for training or validation, with the targets that the heads choose.
+
+        Each head draws from a separate generator, so adding one does not change another's draws.
+        """
         requests = {}
-        for name in heads:
-            task, rng = self.tasks[name], np.random.default_rng([*seed, crc32(name.encode())])
-            requests[name] = task.scope, task.choose(example, rng)
+        for head in heads:
+            task = self.tasks[head]
+            rng = np.random.default_rng([*seed, crc32(head.encode())])
+            requests[head] = task.scope, task.choose(example, rng)
         return mask(example, requests, self.tokenizer.mask)
 
     def asked(self, example: Example, heads: Sequence[str]) -> Masked:
-        requests = {name: (self.tasks[name].scope, self.tasks[name].ask(example)) for name in heads}
+        """Mask an example for prediction, with the places that the heads ask to predict."""
+        requests = {}
+        for head in heads:
+            task = self.tasks[head]
+            requests[head] = task.scope, task.ask(example)
         return mask(example, requests, self.tokenizer.mask)
 
     @cached_property

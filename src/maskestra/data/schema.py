@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,11 +13,16 @@ from maskestra.dialogue import Label, label_key, labels_in
 
 ABSENT = -1  # the index of no label, or of one that the model does not know
 
+# How often each spelling of a label occurs, beside its `repr`, which keeps 1 and 1.0 apart.
+_Spellings = Counter[tuple[str, Label]]
+
 
 @dataclass(frozen=True)
 class Field:
-    """A key of each utterance, or of the dialogue, that holds targets. Links belong to their
-    child utterances, and their labels are their relations."""
+    """A key of each utterance, or of the dialogue, that holds targets.
+
+    Links belong to their child utterances, and their labels are their relations.
+    """
 
     name: str
     level: Literal["utterance", "dialogue", "link"] = "utterance"
@@ -43,15 +48,15 @@ class Labels:
     @classmethod
     def of(cls, counted: Iterable[tuple[Any, int]]) -> Labels:
         """The labels in a field's values, each in its commonest spelling, in sorted order."""
-        spellings: Counter[tuple[str, str, Label]] = Counter()
+        spellings: defaultdict[str, _Spellings] = defaultdict(Counter)  # by `label_key`
         several = False
         for value, count in counted:
             several |= isinstance(value, list)
             for label in labels_in(value) or []:
-                name = label.strip() if isinstance(label, str) else label
-                spellings[label_key(label), repr(name), name] += count
-        ranked = sorted(spellings, key=lambda entry: (entry[0], spellings[entry], entry[1]))
-        return cls(tuple({key: name for key, _, name in ranked}.values()), several)
+                spelling = label.strip() if isinstance(label, str) else label
+                spellings[label_key(label)][repr(spelling), spelling] += count
+        names = tuple(_commonest(spellings[key]) for key in sorted(spellings))
+        return cls(names, several)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -61,11 +66,19 @@ class Labels:
         return {label_key(name): index for index, name in enumerate(self.names)}
 
     def index(self, label: Label) -> int:
+        """The label's number, however it is spelt, or ABSENT if it is not among these."""
         return self._indices.get(label_key(label), ABSENT)
 
     def including(self, other: Labels) -> Labels:
+        """These labels under the same numbers, followed by those that only `other` has."""
         new = tuple(name for name in other.names if self.index(name) == ABSENT)
         return Labels(self.names + new, self.several)
+
+
+def _commonest(spellings: _Spellings) -> Label:
+    """A tie is settled by the spellings themselves, so that the order of the data cannot count."""
+    _, spelling = max(spellings, key=lambda entry: (spellings[entry], entry))
+    return spelling
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 
 def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """The items in lists of `size`. The last list may be shorter."""
     iterator = iter(items)
     while chunk := list(islice(iterator, size)):
         yield chunk
@@ -29,10 +30,12 @@ def as_array(value: Any) -> Array:
 
 
 def from_array(array: Array) -> Any:
+    """The plain values that `as_array` was given."""
     return msgspec.json.decode(array.tobytes())
 
 
 def in_memory(chunks: Iterable[Arrays]) -> Arrays:
+    """Join the chunks' arrays by name, without writing them to the cache."""
     parts: dict[str, list[Array]] = {}
     for chunk in chunks:
         for name, array in chunk.items():
@@ -47,24 +50,31 @@ class Stored(Arrays):
         self.folder = folder
         for file in folder.glob("[!.]*"):
             dtype = np.dtype(file.suffix[1:])
-            mapped = np.memmap(file, dtype, "r") if file.stat().st_size else np.empty(0, dtype)
-            self[file.stem] = np.asarray(mapped)
+            if file.stat().st_size:
+                self[file.stem] = np.asarray(np.memmap(file, dtype, "r"))
+            else:  # an empty file cannot be mapped
+                self[file.stem] = np.empty(0, dtype)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Stored, (self.folder,)
 
 
 def stored(key: object, make: Callable[[], Iterable[Arrays]]) -> Stored:
-    """The arrays for `key`, which must hold everything that `make` depends on."""
+    """The cached arrays for `key`, which are made first if the cache lacks them.
 
-    def fill(folder: Path) -> None:
-        with ExitStack() as stack:
-            files: dict[str, BinaryIO] = {}
-            for chunk in make():
-                for name, array in chunk.items():
-                    if name not in files:
-                        path = folder / f"{name}.{array.dtype.name}"
-                        files[name] = stack.enter_context(path.open("wb"))
-                    files[name].write(array.tobytes())
+    The key must hold everything that `make` depends on.
+    """
+    folder = cached("stores", digest(VERSION, key), lambda folder: _write(make(), folder))
+    return Stored(folder)
 
-    return Stored(cached("stores", digest(VERSION, key), fill))
+
+def _write(chunks: Iterable[Arrays], folder: Path) -> None:
+    """Append each chunk's arrays to their files, so that only one chunk is in memory at a time."""
+    with ExitStack() as stack:
+        files: dict[str, BinaryIO] = {}
+        for chunk in chunks:
+            for name, array in chunk.items():
+                if name not in files:
+                    path = folder / f"{name}.{array.dtype.name}"
+                    files[name] = stack.enter_context(path.open("wb"))
+                files[name].write(array.tobytes())

@@ -1,4 +1,4 @@
-"""The one kind of target of a choice, whether the choice is of a tag or of a link."""
+"""Targets as probabilities over choices, which serve both tags and links."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class Choices:
 
     @classmethod
     def joined(cls, parts: Sequence[Choices]) -> Choices:
-        """The items of several, end to end."""
+        """The items of all the parts, end to end."""
         return cls(
             np.concatenate([part.probabilities for part in parts]),
             np.concatenate([part.known for part in parts]),
@@ -69,5 +69,5 @@ class Choices:
 
     @property
     def by_a_person(self) -> Array:
-        """(items,): those that can calibrate a model. Agreeing with rules is not being right."""
+        """(items,): which are known from a person. Only those can calibrate a model."""
         return self.known & (self.source == Origin.PERSON)

@@ -49,7 +49,8 @@ class Task:
     @property
     def needs(self) -> str:
         """What a corpus lacks when `candidates` finds nothing."""
-        return ", ".join(str(field).partition(".")[2] for field in self.fields) or "text"
+        names = [str(field).removeprefix(f"{field.level}.") for field in self.fields]
+        return ", ".join(names) or "text"
 
     def advice(self, head: str) -> str:
         """What a user can do about data without any target."""
@@ -83,7 +84,7 @@ class Task:
 
 
 class AmongUtterances(Task):
-    """A task that learns of one utterance from the others."""
+    """A task that predicts something of an utterance from the others, and so needs two."""
 
     @property
     def needs(self) -> str:
@@ -94,7 +95,10 @@ class AmongUtterances(Task):
 
 
 def sample(candidates: Array, rate: float, rng: Generator) -> Array:
-    """A share `rate` of the candidates, rounded up or down at random so that it is right on
-    average, in their order."""
+    """A random share `rate` of the candidates, in their order.
+
+    Their number is rounded up or down at random, so that the share is right on average.
+    """
     count = int(len(candidates) * rate + rng.random())
-    return candidates[np.sort(rng.permutation(len(candidates))[:count])]
+    chosen = rng.permutation(len(candidates))[:count]
+    return candidates[np.sort(chosen)]

@@ -20,7 +20,8 @@ class Tokenizer:
     """A `tokenizers` file, and the names of its mask, start and end tokens."""
 
     def __init__(self, json: str, special: Sequence[str] = SPECIAL) -> None:
-        self.json, self.special = json, list(special)
+        self.json = json
+        self.special = list(special)
         self._backend = tokenizers.Tokenizer.from_str(json)
         self._backend.encode_special_tokens = True  # "[MASK]" in a transcript is just text
         vocabulary: dict[str, int] = self._backend.get_vocab()
@@ -32,19 +33,12 @@ class Tokenizer:
 
     @classmethod
     def train(cls, texts: Iterable[str], size: int, lowercase: bool) -> Tokenizer:
-        """Byte-level BPE, so that no text is unknown. Little text gives fewer than `size` tokens,
-        since a token must occur twice."""
+        """Learn a byte-level BPE vocabulary from the texts, so that no text is unknown.
+
+        Little text gives fewer than `size` tokens, since a token must occur twice.
+        """
         backend = tokenizers.Tokenizer(models.BPE())
-        backend.normalizer = normalizers.Sequence(
-            [
-                normalizers.NFC(),
-                *([normalizers.Lowercase()] if lowercase else []),
-                normalizers.Replace(Regex(r"\s+"), " "),
-                normalizers.Replace("’", "'"),
-                normalizers.Strip(),
-                normalizers.Prepend(" "),
-            ]
-        )
+        backend.normalizer = _normalizer(lowercase)
         backend.pre_tokenizer = pre_tokenizers.Sequence(
             [
                 pre_tokenizers.Split(Regex(_WORD), "isolated"),
@@ -63,10 +57,27 @@ class Tokenizer:
         return cls(backend.to_str())
 
     def tokens(self) -> list[str]:
+        """The vocabulary, in the order of its ids."""
         return [self._backend.id_to_token(id) or "" for id in range(self.size)]
 
     def encode(self, texts: Sequence[str]) -> list[tokenizers.Encoding]:
+        """Each text's tokens, with no start or end token added."""
         return self._backend.encode_batch(texts, add_special_tokens=False)
 
     def decode(self, sequences: Sequence[Sequence[int]]) -> list[str]:
+        """The text that each sequence of token ids spells."""
         return [text.strip() for text in self._backend.decode_batch(sequences)]
+
+
+def _normalizer(lowercase: bool) -> normalizers.Sequence:
+    """Even out Unicode forms, spacing and apostrophes, and put a space before the first word."""
+    steps: list[normalizers.Normalizer] = [normalizers.NFC()]
+    if lowercase:
+        steps.append(normalizers.Lowercase())
+    steps += [
+        normalizers.Replace(Regex(r"\s+"), " "),
+        normalizers.Replace("’", "'"),
+        normalizers.Strip(),
+        normalizers.Prepend(" "),
+    ]
+    return normalizers.Sequence(steps)

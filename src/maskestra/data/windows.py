@@ -25,7 +25,10 @@ def cut(windows: Array, together: Array) -> Array:
 
 
 def border(index: Array, windows: Array, size: Array, margin: int) -> Array:
-    """The first utterance that a window owns. Each utterance is owned by exactly one window,
-    which reads `margin` utterances more on either side."""
-    inner = margin + (size - 2 * margin) * index // windows
-    return np.where(index == 0, 0, np.where(index == windows, size, inner))
+    """The first utterance that window `index` owns, of `windows` in a dialogue of `size`.
+
+    Each utterance is owned by exactly one window, which reads `margin` more on either side.
+    """
+    evenly_spaced = margin + (size - 2 * margin) * index // windows
+    borders = np.where(index == windows, size, evenly_spaced)
+    return np.where(index == 0, 0, borders)

@@ -6,20 +6,34 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+from tokenizers import Encoding
 
 from maskestra.data.names import Names
 from maskestra.data.ragged import Array, offsets, ranges
 from maskestra.data.store import Arrays, chunked
 from maskestra.data.tokenizer import Tokenizer
 
-# Bits of a token's mark. The token of an empty text has none.
-Mark = IntEnum("Mark", {"WORD": 1, "WORD_START": 2, "NAME": 4, "NAME_START": 8})
+_CHUNK_TEXTS = 2048  # this many are tokenised at a time
+_MOST_TOKEN_CHARACTERS = 64  # bounds how much of a long text its first tokens can cover
+_NO_WORD = -1  # the word number of the token that stands for an empty text
+
+
+class Mark(IntEnum):
+    """The bits that say what a token is part of. The token of an empty text has none."""
+
+    WORD = 1
+    WORD_START = 2
+    NAME = 4  # of a reference
+    NAME_START = 8
 
 
 class Words:
+    """The tokens of many texts, end to end, over the arrays of `word_chunks`."""
+
     def __init__(self, arrays: Arrays) -> None:
         self._arrays = arrays
-        self.tokens, self.marks = arrays["tokens"], arrays["marks"]  # (tokens,)
+        self.tokens = arrays["tokens"]  # (tokens,)
+        self.marks = arrays["marks"]  # (tokens,) of `Mark` bits
         self.offsets = arrays["offsets"]  # (texts + 1,)
         self.cut = arrays["cut"]  # the numbers of the texts that lost their end
 
@@ -28,51 +42,72 @@ class Words:
 
     def select(self, texts: Array) -> tuple[Array, Array]:
         """Some texts' tokens, and their lengths."""
-        lengths = self.offsets[texts + 1] - self.offsets[texts]
-        return self.tokens[ranges(self.offsets[texts], lengths)], lengths
+        starts = self.offsets[texts]
+        lengths = self.offsets[texts + 1] - starts
+        return self.tokens[ranges(starts, lengths)], lengths
 
 
 def word_chunks(
     texts: Iterable[str], tokenizer: Tokenizer, limit: int, names: Names
 ) -> Iterator[Arrays]:
-    """The arrays of `Words`. Every text gets at least one token, and at most `limit`."""
-    end = done = 0
+    """Make the arrays of `Words`. Every text gets at least one token, and at most `limit`."""
     yield {
         "tokens": np.empty(0, np.int32),
         "marks": np.empty(0, np.uint8),
-        "offsets": np.array([end]),
+        "offsets": np.array([0]),
         "cut": np.empty(0, np.int64),
     }
-    most = 64 * limit  # characters. No more of a long text can be within the limit
-    for whole in chunked((text[: most + 1] for text in texts), 2048):
-        chunk = [text[:most] for text in whole]
-        encodings = tokenizer.encode(chunk)
+    most_characters = _MOST_TOKEN_CHARACTERS * limit
+    beginnings = (text[: most_characters + 1] for text in texts)  # one more shows if it goes on
+    tokens_so_far = texts_so_far = 0
+    for chunk in chunked(beginnings, _CHUNK_TEXTS):
+        clipped = [text[:most_characters] for text in chunk]
+        encodings = tokenizer.encode(clipped)
         ids = [encoding.ids[:limit] or [tokenizer.end] for encoding in encodings]
-        word_ids = (encoding.word_ids[:limit] or [-1] for encoding in encodings)
-        words = np.fromiter(chain.from_iterable(word_ids), np.int32)
         bounds = offsets([len(tokens) for tokens in ids])
-        starts = np.diff(words, prepend=-1) != 0
-        starts[bounds[:-1]] = True
-        marks = ((words >= 0) * (Mark.WORD + Mark.WORD_START * starts)).astype(np.uint8)
-        for number, text in enumerate(chunk):
-            if spans := names.spans(text):
-                own = marks[bounds[number] : bounds[number + 1]]
-                _mark_names(own, np.array(encodings[number].offsets[:limit]), spans)
-        cut = [len(e) > limit or len(text) > most for e, text in zip(encodings, whole, strict=True)]
+
+        marks = _word_marks(encodings, bounds, limit)
+        for number, text in enumerate(clipped):
+            spans = names.spans(text)
+            if spans:
+                text_marks = marks[bounds[number] : bounds[number + 1]]
+                _mark_names(text_marks, np.array(encodings[number].offsets[:limit]), spans)
+
+        is_cut = [
+            len(encoding) > limit or len(text) > most_characters
+            for encoding, text in zip(encodings, chunk, strict=True)
+        ]
         yield {
             "tokens": np.fromiter(chain.from_iterable(ids), np.int32),
             "marks": marks,
-            "offsets": end + bounds[1:],
-            "cut": done + np.flatnonzero(cut),
+            "offsets": tokens_so_far + bounds[1:],
+            "cut": texts_so_far + np.flatnonzero(is_cut),
         }
-        end, done = end + bounds[-1], done + len(chunk)
+        tokens_so_far += bounds[-1]
+        texts_so_far += len(chunk)
 
 
-def _mark_names(marks: Array, characters: Array, spans: list[tuple[int, int]]) -> None:
-    word = np.cumsum((marks & Mark.WORD_START) != 0)
-    for start, stop in spans:
-        touched = (characters[:, 0] < stop) & (characters[:, 1] > start)
-        if touched.any():
-            inside = np.isin(word, word[touched])  # no piece of a word is left to give it away
-            marks[inside] |= Mark.NAME.value
-            marks[inside.argmax()] |= Mark.NAME_START.value
+def _word_marks(encodings: list[Encoding], bounds: Array, limit: int) -> Array:
+    """(tokens,): which tokens belong to a word, and which of those start one."""
+    word_ids = (encoding.word_ids[:limit] or [_NO_WORD] for encoding in encodings)
+    word_of_token = np.fromiter(chain.from_iterable(word_ids), np.int32)
+    starts_word = np.diff(word_of_token, prepend=_NO_WORD) != 0
+    starts_word[bounds[:-1]] = True  # each text numbers its words afresh
+
+    marks = np.full(len(word_of_token), Mark.WORD.value, np.uint8)
+    marks[starts_word] |= Mark.WORD_START.value
+    marks[word_of_token == _NO_WORD] = 0
+    return marks
+
+
+def _mark_names(marks: Array, token_spans: Array, name_spans: list[tuple[int, int]]) -> None:
+    """Mark, in place, the tokens of one text's names. Both kinds of span count characters."""
+    token_starts, token_stops = token_spans[:, 0], token_spans[:, 1]
+    word_of_token = np.cumsum((marks & Mark.WORD_START) != 0)
+    for start, stop in name_spans:
+        overlaps = (token_starts < stop) & (token_stops > start)
+        if overlaps.any():
+            # Whole words are marked, so that no piece of one is left to give the name away.
+            in_name = np.isin(word_of_token, word_of_token[overlaps])
+            marks[in_name] |= Mark.NAME.value
+            marks[in_name.argmax()] |= Mark.NAME_START.value
