@@ -83,15 +83,18 @@ class Head(Component):
         return Counter()
 
     def assess(self, encoded: Encoded, targets: Targets, scores: Tensor) -> tuple[Loss, Tally]:
-        """The loss and the tally of a batch whose `scores` are at hand, and need not be redone."""
+        """The loss and the tally of a batch. A head may reuse its `scores` for them."""
         return self.loss(encoded, targets), self.tally(encoded, targets)
 
     def metrics(self, tally: Tally) -> dict[str, float]:
-        """Fractions, higher for better. It is also called on an empty tally, for their names."""
+        """Its metrics from the summed tally, as fractions that are higher for better.
+
+        It is also called on an empty tally, to learn their names.
+        """
         return {}
 
     def calibrate(self, tally: Tally) -> None:
-        """Called with the validation data's tally, which may hold a `calibration.tally`."""
+        """Fit the temperature to the validation data's tally, if it holds a `calibration.tally`."""
         temperature = best_temperature(tally)
         if temperature != self.temperature:
             self.fitted["temperature"] = temperature
@@ -116,8 +119,10 @@ class Head(Component):
     def annotate(
         self, dialogue: Dialogue, places: list[int], scores: Tensor, probabilities: bool
     ) -> None:
-        """Add predictions, given the scores from all its windows. `places` numbers the utterance
-        that each row is for; for a head of whole dialogues it is [0]."""
+        """Add predictions to a dialogue, given the scores from all its windows.
+
+        `places` numbers the utterance that each row is for. A head of whole dialogues gets [0].
+        """
         raise NotImplementedError
 
     def borrows(self, saved: Mapping[str, Head]) -> tuple[str, str] | None:
@@ -130,4 +135,5 @@ class Head(Component):
 
     def context(self, encoded: Encoded, utterances: Tensor) -> Tensor:
         """Some utterances' states in context, beside their knowledge states if it reads those."""
-        return torch.cat([state.index_select(0, utterances) for state in encoded.contexts], 1)
+        states = [state.index_select(0, utterances) for state in encoded.contexts]
+        return torch.cat(states, 1)

@@ -19,11 +19,13 @@ class ChoosingHead(Head, abstract=True):
         raise NotImplementedError
 
     def loss(self, encoded: Encoded, targets: Targets) -> Loss:
-        return Loss.summed(cross_entropy(*self.choices(encoded, targets), reduction="none"))
+        logits, answers = self.choices(encoded, targets)
+        return Loss.summed(cross_entropy(logits, answers, reduction="none"))
 
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
         logits, answers = self.choices(encoded, targets)
-        return Counter(right=int((logits.argmax(1) == answers).sum()), choices=len(answers))
+        is_right = logits.argmax(1) == answers
+        return Counter(right=int(is_right.sum()), choices=len(answers))
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         return {"accuracy": share(tally["right"], tally["choices"])}

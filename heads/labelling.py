@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 
 from maskestra.data.batch import Targets
-from maskestra.data.ragged import Ragged
 from maskestra.encoders import Encoded
 from maskestra.heads.base import Head, Loss
+from maskestra.kernels.copies import sent
 from maskestra.layers import calibration
 from maskestra.layers.losses import choice_losses
 from maskestra.scoring import Tally
@@ -23,10 +23,11 @@ class LabellingHead(Head, abstract=True):
         raise NotImplementedError
 
     def truth(self, logits: Tensor, targets: Targets) -> tuple[Tensor, Tensor]:
-        """The targets' probabilities, and which of them are known, beside the logits."""
+        """The targets' probabilities, and which of them are known, on the logits' device."""
         assert targets.choices is not None
-        on_device = Ragged([], logits.device).tensor
-        return on_device(targets.choices.probabilities), on_device(targets.choices.known)
+        probabilities = torch.from_numpy(targets.choices.probabilities)
+        known = torch.from_numpy(targets.choices.known)
+        return sent(probabilities, logits.device), sent(known, logits.device)
 
     def count_known(self, targets: Targets) -> int:
         """How many of the targets the loss is a sum over."""
@@ -40,7 +41,8 @@ class LabellingHead(Head, abstract=True):
         """The loss, given the head's scores."""
         probabilities, known = self.truth(logits, targets)
         losses = choice_losses(logits, probabilities, self.several)
-        return Loss(torch.where(known, losses, 0).sum(), self.count_known(targets))
+        total = torch.where(known, losses, 0).sum()
+        return Loss(total, self.count_known(targets))
 
     def log_odds(self, logits: Tensor, targets: Targets) -> Tensor:
         """What the temperature divides before probabilities are reported."""
@@ -48,10 +50,10 @@ class LabellingHead(Head, abstract=True):
 
     def assess(self, encoded: Encoded, targets: Targets, scores: Tensor) -> tuple[Loss, Tally]:
         assert targets.choices is not None
-        sure = targets.choices.by_a_person
+        is_gold = targets.choices.by_a_person
         probabilities, _ = self.truth(scores, targets)
-        odds = self.log_odds(scores, targets)
-        counts = calibration.tally(odds[sure], probabilities[sure], self.several)
+        log_odds = self.log_odds(scores, targets)
+        counts = calibration.tally(log_odds[is_gold], probabilities[is_gold], self.several)
         counts.update(self.tally(encoded, targets))
         return self.loss_of(scores, targets), counts
 

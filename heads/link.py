@@ -11,7 +11,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 
 from maskestra.data.batch import Targets
 from maskestra.data.example import Example
-from maskestra.data.schema import ABSENT, CANDIDATES, GOLD_LINKS, WEAK_LINKS, Field, Schema
+from maskestra.data.links import Parent
+from maskestra.data.schema import ABSENT, CANDIDATES, GOLD_LINKS, WEAK_LINKS, Field, Labels, Schema
 from maskestra.data.targets import Choices, Origin
 from maskestra.data.task import Request, Task
 from maskestra.dialogue import Dialogue
@@ -25,7 +26,7 @@ from maskestra.layers.pairs import FEATURES, Grid, Rivalry
 from maskestra.scoring import Tally, links
 from maskestra.weak.decoding import Array, Decoding, annotate, decode, reach
 
-# What each setting of `targets` reads. The first field has the relations, the last the chances.
+# What each setting of `targets` reads: relations from the first field, probabilities from the last.
 FIELDS = {"gold": (GOLD_LINKS,), "weak": (WEAK_LINKS,), "soft": (WEAK_LINKS, CANDIDATES)}
 
 
@@ -56,26 +57,43 @@ class Attach(Task):
         return self.distance
 
     def choose(self, example: Example, rng: Generator) -> Request:
-        named, weighted = example.labels[self.fields[0]], example.labels[self.fields[-1]]
-        known = [n for n in example.owned.tolist() if None not in (named[n], weighted[n])]
-        names = example.schema[self.fields[0]]
-        relations = np.full((len(known), self.distance), ABSENT)
-        chances = np.zeros((len(known), self.distance), np.float32)
-        for row, utterance in enumerate(known):
-            for gap, relation, _ in named[utterance]:
-                if 0 < gap <= self.distance and relation is not None:
-                    relations[row, gap - 1] = names.index(relation)
-            for gap, _, chance in weighted[utterance]:
-                if 0 < gap <= self.distance:
-                    chances[row, gap - 1] = chance if self.targets == "soft" else 1
+        relation_field, probability_field = self.fields[0], self.fields[-1]
+        parents = example.labels[relation_field]
+        candidates = example.labels[probability_field]
+        children = [
+            child
+            for child in example.owned.tolist()
+            if parents[child] is not None and candidates[child] is not None
+        ]
+        names = example.schema[relation_field]
+        relations = self._relation_grid([parents[child] for child in children], names)
+        probabilities = self._probability_grid([candidates[child] for child in children])
 
         source = Origin.PERSON if self.targets == "gold" else Origin.RULES
         return Request(
-            index=np.array(known, np.int64),
+            index=np.array(children, np.int64),
             value=relations,
-            gold=[example.start + utterance for utterance in known],
-            choices=Choices.of(chances, np.ones(len(known), bool), source),
+            gold=[example.start + child for child in children],
+            choices=Choices.of(probabilities, np.ones(len(children), bool), source),
         )
+
+    def _relation_grid(self, parents_by_child: list[list[Parent]], names: Labels) -> Array:
+        """(children, distance): the relation of each link, or ABSENT. Column 0 is the nearest."""
+        grid = np.full((len(parents_by_child), self.distance), ABSENT)
+        for row, parents in enumerate(parents_by_child):
+            for distance, relation, _ in parents:
+                if 0 < distance <= self.distance and relation is not None:
+                    grid[row, distance - 1] = names.index(relation)
+        return grid
+
+    def _probability_grid(self, parents_by_child: list[list[Parent]]) -> Array:
+        """(children, distance): the probability of each link. Column 0 is the nearest."""
+        grid = np.zeros((len(parents_by_child), self.distance), np.float32)
+        for row, parents in enumerate(parents_by_child):
+            for distance, _, probability in parents:
+                if 0 < distance <= self.distance:
+                    grid[row, distance - 1] = probability if self.targets == "soft" else 1
+        return grid
 
 
 class LinkHead(Head):
@@ -118,7 +136,9 @@ class LinkHead(Head):
         return "link", "link"
 
     def build(self, encoder: Encoder, schema: Schema) -> None:
-        width = self.context_width(encoder) + (4 * encoder.width if self.features else 0)
+        width = self.context_width(encoder)
+        if self.features:
+            width += 4 * encoder.width  # for `Encoded.own_views`
         self.drop = Dropout(self.dropout)
         # A layer over [parent; child] is the sum of a layer over each, which pairs can share.
         self.ends = Linear(width, self.hidden * (4 if self.features else 2))
@@ -133,50 +153,66 @@ class LinkHead(Head):
 
     def scores(self, encoded: Encoded, targets: Targets) -> Tensor:
         """(targets, distance, 1 + relations): the logit of a link, then those of its relation."""
-        inputs, states = encoded.inputs, encoded.contexts
-        grid = Grid.of(inputs, self.distance)
-        if self.features:
-            states = [*states, *encoded.own_views]
-        parent, child, *factors = self.ends(self.drop(torch.cat(states, 1))).split(self.hidden, 1)
-        pairs = grid.above(parent) + child[:, None]
-        if self.features:
-            left, right = (layer_norm(factor, [self.hidden]) for factor in factors)
-            pairs = (
-                layer_norm(pairs, [self.hidden])
-                + grid.above(left) * right[:, None] / 2
-                + self.echo(grid.above(encoded.own) * encoded.own[:, None])
-                + self.turns(grid.turn_taking(inputs.speakers).float()) * 3
-                + self.gaps
-            )
+        grid = Grid.of(encoded.inputs, self.distance)
+        pairs = self._pair_states(encoded, grid)
         for block in self.blocks:
             pairs = block(pairs, grid)
         pairs = pairs.index_select(0, targets.index).relu()
         logits = [self.attached(pairs).float()]
-        return torch.cat(logits + ([self.classifier(pairs)] if self.classifier else []), 2)
+        if self.classifier is not None:
+            logits.append(self.classifier(pairs))
+        return torch.cat(logits, 2)
+
+    def _pair_states(self, encoded: Encoded, grid: Grid) -> Tensor:
+        """(utterances, distance, hidden): a state for each utterance with each candidate parent."""
+        views = encoded.contexts
+        if self.features:
+            views = [*views, *encoded.own_views]
+        states = self.drop(torch.cat(views, 1))
+        as_parent, as_child, *factors = self.ends(states).split(self.hidden, 1)
+        pairs = grid.above(as_parent) + as_child[:, None]
+        if not self.features:
+            return pairs
+
+        parent_factor, child_factor = (layer_norm(factor, [self.hidden]) for factor in factors)
+        pairs = layer_norm(pairs, [self.hidden])
+        # Each term is added as it is made, so that few tensors of this size are alive at once.
+        pairs = pairs + grid.above(parent_factor) * child_factor[:, None] / 2
+        likeness = grid.above(encoded.own) * encoded.own[:, None]
+        pairs = pairs + self.echo(likeness)
+        turn_taking = grid.turn_taking(encoded.inputs.speakers).float()
+        pairs = pairs + self.turns(turn_taking) * 3
+        return pairs + self.gaps
 
     def loss(self, encoded: Encoded, targets: Targets) -> Loss:
         return self._loss(self.scores(encoded, targets), targets, encoded)
 
     def _loss(self, logits: Tensor, targets: Targets, encoded: Encoded) -> Loss:
+        """A yes or no for each candidate, plus the choice of relation for each link."""
         assert targets.choices is not None
         on_device = encoded.inputs.examples.tensor
-        chances = on_device(targets.choices.probabilities)
+        truth = on_device(targets.choices.probabilities)
         weights = on_device(self._valid(targets)).float()
         if self.balance:  # about one of a unit's candidates is attached
-            others = (weights.sum(1, keepdim=True) - 2).clamp(min=0)
-            weights = weights * (1 + chances * others)
-        total = binary_cross_entropy_with_logits(logits[..., 0], chances, weights, reduction="sum")
-        if self.classifier:
-            named, relations = logits[..., 1:].flatten(0, 1), targets.value.flatten()
-            total = total + cross_entropy(named, relations, ignore_index=ABSENT, reduction="sum")
-        return Loss(total, len(chances))
+            candidates = weights.sum(1, keepdim=True)
+            extra_weight = (candidates - 2).clamp(min=0)
+            weights = weights * (1 + truth * extra_weight)
+        total = binary_cross_entropy_with_logits(logits[..., 0], truth, weights, reduction="sum")
+        if self.classifier is not None:
+            relation_logits = logits[..., 1:].flatten(0, 1)
+            relations = targets.value.flatten()
+            total = total + cross_entropy(
+                relation_logits, relations, ignore_index=ABSENT, reduction="sum"
+            )
+        return Loss(total, len(truth))
 
     def assess(self, encoded: Encoded, targets: Targets, scores: Tensor) -> tuple[Loss, Tally]:
         assert targets.choices is not None
-        sure = self._valid(targets) & targets.choices.by_a_person[:, None]
         on_device = encoded.inputs.examples.tensor
-        logits, truth = scores[..., 0][on_device(sure)], targets.choices.probabilities[sure]
-        counts = calibration.tally(logits[:, None], on_device(truth)[:, None], several=True)
+        is_gold = self._valid(targets) & targets.choices.by_a_person[:, None]
+        link_logits = scores[..., 0][on_device(is_gold)]
+        truth = on_device(targets.choices.probabilities[is_gold])
+        counts = calibration.tally(link_logits[:, None], truth[:, None], several=True)
         return self._loss(scores, targets, encoded), counts
 
     def metrics(self, tally: Tally) -> dict[str, float]:
@@ -190,8 +226,8 @@ class LinkHead(Head):
     ) -> None:
         valid = reach(np.array(places), self.distance)
         chosen, relations = self._decode(scores, valid)
-        chances = (scores[..., 0] / self.temperature).sigmoid().cpu().numpy()
-        annotate(dialogue, chances, chosen, relations, probabilities)
+        calibrated = (scores[..., 0] / self.temperature).sigmoid()
+        annotate(dialogue, calibrated.cpu().numpy(), chosen, relations, probabilities)
 
     def _valid(self, targets: Targets) -> Array:
         """(targets, distance): which candidates lie within the dialogue."""
@@ -199,8 +235,11 @@ class LinkHead(Head):
 
     def _decode(self, logits: Tensor, valid: Array) -> tuple[Array, Array]:
         """Whether each candidate is a link, and its relation."""
-        chances = logits[..., 0].sigmoid().cpu().numpy()
+        probabilities = logits[..., 0].sigmoid().cpu().numpy()
+        chosen = decode(probabilities, valid, self.decoding, self.threshold)
+        if self.classifier is None:  # there is one relation, or none
+            best = np.zeros(valid.shape, np.int64)
+        else:
+            best = logits[..., 1:].argmax(2).cpu().numpy()
         names = np.array(self.names or [None], object)
-        best = logits[..., 1:].argmax(2).cpu().numpy() if self.classifier else valid * 0
-        chosen = decode(chances, valid, self.decoding, self.threshold)
         return chosen, names[best]

@@ -9,10 +9,12 @@ from torch import Tensor
 
 from maskestra.data.batch import Targets
 from maskestra.data.example import Example
+from maskestra.data.ragged import Ragged
 from maskestra.data.schema import Schema
 from maskestra.data.task import AmongUtterances, Request, Task
 from maskestra.encoders import Encoded, Encoder
 from maskestra.heads.choosing import ChoosingHead
+from maskestra.kernels.precision import without_autocast
 from maskestra.layers.linear import Linear
 
 WIDTH = 128  # of the space in which utterances are matched
@@ -49,18 +51,34 @@ class NextHead(ChoosingHead):
         self.sides = Linear(encoder.width, 2 * WIDTH)
 
     def choices(self, encoded: Encoded, targets: Targets) -> tuple[Tensor, Tensor]:
-        """Logits over a window's places for each pair read forwards, then for each read backwards,
-        and the right places."""
-        inputs, windows = encoded.inputs, encoded.inputs.windows
-        sides = self.sides(encoded.own).index_select(0, inputs.slots)
-        earlier, later = windows.pad(sides.to(self.sides.weight.dtype)).chunk(2, 2)
-        with torch.autocast(sides.device.type, enabled=False):  # bf16 plans each new shape
-            fits = earlier @ later.mT * WIDTH**-0.5  # (windows, earlier, later)
-        itself = torch.eye(windows.longest, dtype=torch.bool, device=fits.device)
-        fits = fits.masked_fill(itself | ~(windows.mask[:, None] & windows.mask[..., None]), -1e9)
+        """Logits over a window's places, and the right places.
 
-        slot = inputs.own_slot[targets.index]
+        The first half asks what follows each target, and the second what precedes its follower.
+        """
+        windows = encoded.inputs.windows
+        matches = self._match_scores(encoded)
+
+        slot = encoded.inputs.own_slot[targets.index]
         window = windows.owner[slot]
-        place = slot - windows.tensor(windows.offsets)[window]
-        logits = torch.cat([fits[window, place], fits[window, :, place + 1]])
-        return logits, torch.cat([place + 1, place])
+        place = slot - windows.starts[window]
+        next_place = place + 1
+        forwards = matches[window, place]
+        backwards = matches[window, :, next_place]
+        return torch.cat([forwards, backwards]), torch.cat([next_place, place])
+
+    def _match_scores(self, encoded: Encoded) -> Tensor:
+        """(windows, earlier, later): how well each utterance of a window follows each other."""
+        windows = encoded.inputs.windows
+        sides = self.sides(encoded.own).index_select(0, encoded.inputs.slots)
+        padded = windows.pad(sides.to(self.sides.weight.dtype))
+        as_earlier, as_later = padded.chunk(2, 2)
+        with without_autocast(padded):  # a product in bf16 is planned anew for each new shape
+            matches = as_earlier @ as_later.mT * WIDTH**-0.5
+        return matches.masked_fill(_impossible_pairs(windows), -1e9)
+
+
+def _impossible_pairs(windows: Ragged) -> Tensor:
+    """(windows, earlier, later): the pairs of an utterance with itself, or with padding."""
+    with_itself = torch.eye(windows.longest, dtype=torch.bool, device=windows.device)
+    both_real = windows.mask[:, None] & windows.mask[..., None]
+    return with_itself | ~both_real

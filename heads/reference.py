@@ -68,7 +68,8 @@ class ReferenceHead(LabellingHead):
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         """Accuracy is the paper's: over every yes or no, of which nearly all are an easy no."""
-        outcomes, decisions = labels.pooled(tally), tally["items"] * len(self.ids)
+        outcomes = labels.pooled(tally)
+        decisions = tally["items"] * len(self.ids)
         right = max(decisions - outcomes["missed"] - outcomes["false"], 0)
         return {"accuracy": share(right, decisions), **labels.set_metrics(tally)}
 
@@ -78,11 +79,15 @@ class ReferenceHead(LabellingHead):
     def annotate(
         self, dialogue: Dialogue, places: list[int], scores: Tensor, probabilities: bool
     ) -> None:
-        chances = dict(
-            zip(self.ids, (scores[0] / self.temperature).sigmoid().tolist(), strict=True)
-        )
-        ranked = sorted(chances.items(), key=lambda item: -item[1])
-        cited = [{"id": id, "probability": chance} for id, chance in ranked if chance > 0.5]
+        calibrated = (scores[0] / self.temperature).sigmoid().tolist()
+        probability_of = dict(zip(self.ids, calibrated, strict=True))
+        ranked = sorted(probability_of.items(), key=lambda item: -item[1])
+        cited = [
+            {"id": id, "probability": probability}
+            for id, probability in ranked
+            if probability > 0.5
+        ]
         dialogue.add_prediction("references", cited)
         if probabilities:
-            dialogue.add_prediction("reference_probabilities", {str(id): p for id, p in ranked})
+            by_id = {str(id): probability for id, probability in ranked}
+            dialogue.add_prediction("reference_probabilities", by_id)

@@ -30,7 +30,8 @@ class HideRoles(Task):
         return metadata.roles.codes != ABSENT
 
     def choose(self, example: Example, rng: Generator) -> Request:
-        chosen = sample(example.owned[example.roles[example.owned] != ABSENT], self.rate, rng)
+        has_role = example.roles[example.owned] != ABSENT
+        chosen = sample(example.owned[has_role], self.rate, rng)
         return Request(hide_roles=chosen, index=chosen, value=example.roles[chosen])
 
 

@@ -20,11 +20,14 @@ class HideUtterance(AmongUtterances):
     """Hides one utterance that has words, and makes its tokens the target."""
 
     def choose(self, example: Example, rng: Generator) -> Request:
-        spoken = example.owned[example.marks[example.offsets[example.owned]] != 0]
-        if example.size < 2 or not len(spoken):
+        first_tokens = example.offsets[example.owned]
+        has_words = example.marks[first_tokens] != 0
+        candidates = example.owned[has_words]
+        if example.size < 2 or not len(candidates):
             return Request()
-        chosen = spoken[rng.integers(len(spoken), size=1)]
-        tokens = example.tokens[example.offsets[chosen[0]] : example.offsets[chosen[0] + 1]]
+        chosen = candidates[rng.integers(len(candidates), size=1)]
+        (utterance,) = chosen
+        tokens = example.tokens[example.offsets[utterance] : example.offsets[utterance + 1]]
         return Request(hide_utterances=chosen, index=chosen, value=tokens[None].astype(np.int64))
 
 
@@ -47,7 +50,8 @@ class SentenceHead(WritingHead):
         return utterances.index_select(0, targets.index)
 
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        written = beam_search(self.decoder, self.prompts(encoded, targets), 1, self.most_tokens)
+        prompts = self.prompts(encoded, targets)
+        written = beam_search(self.decoder, prompts, 1, self.most_tokens)  # one beam is greedy
         return texts.bleu_tally(self.texts(targets.value), self.texts(written))
 
     def metrics(self, tally: Tally) -> dict[str, float]:

@@ -82,14 +82,19 @@ class SummaryHead(WritingHead):
         self.drop = Dropout(self.dropout)
 
     def seed(self, encoded: Encoded, utterances: Tensor, targets: Targets) -> Tensor:
-        return self.drop(self.pooling(encoded.tokens, utterances, encoded.inputs)[targets.index])
+        dialogues = self.pooling(encoded.tokens, utterances, encoded.inputs)
+        return self.drop(dialogues[targets.index])
 
     def prompts(self, encoded: Encoded, targets: Targets) -> Prompts:
-        """Without the shortcut, the dialogue's state reaches the words only through the decoder's
-        LSTM, which learns the commonest summary long before it learns to listen."""
-        prompts, examples = super().prompts(encoded, targets), encoded.inputs.examples
+        """With the shortcut, each utterance's state gets its dialogue's added to it.
+
+        Otherwise the dialogue's state reaches the words only through the decoder's LSTM, which
+        learns the commonest summary long before it learns to use its input.
+        """
+        prompts = super().prompts(encoded, targets)
         if not self.shortcut:
             return prompts
+        examples = encoded.inputs.examples
         seeds = prompts.seed.new_zeros(len(examples), prompts.seed.shape[1])
         seeds = seeds.index_copy(0, targets.index, prompts.seed)
         return replace(prompts, utterances=prompts.utterances + seeds[examples.owner])
@@ -111,4 +116,5 @@ class SummaryHead(WritingHead):
         self, dialogue: Dialogue, places: list[int], scores: Tensor, probabilities: bool
     ) -> None:
         parts = self.texts(scores.reshape(-1, self.most_tokens))
-        dialogue.add_prediction("summary", " ".join(dict.fromkeys(parts)))
+        distinct_parts = dict.fromkeys(parts)
+        dialogue.add_prediction("summary", " ".join(distinct_parts))

@@ -50,14 +50,15 @@ class Tag(Task):
         return window // 8
 
     def ask(self, example: Example) -> Request:
-        index, schema = super().ask(example).index, example.schema
+        """The places to tag: those of the wanted roles, less the roles that were never labelled."""
+        index = super().ask(example).index
+        roles = example.schema.roles
         if self.field.roles:
-            wanted = {schema.roles.index(role) for role in self.field.roles} - {ABSENT}
+            wanted = {roles.index(role) for role in self.field.roles} - {ABSENT}
             index = index[np.isin(example.roles[index], list(wanted))]
-        uncoded = [
-            schema.roles.index(role) for role in schema.uncoded_roles.get(str(self.field), ())
-        ]
-        if uncoded:
+        uncoded_roles = example.schema.uncoded_roles.get(str(self.field))
+        if uncoded_roles:
+            uncoded = [roles.index(role) for role in uncoded_roles]
             index = index[~np.isin(example.roles[index], uncoded)]
         return Request(index=index)
 
@@ -116,24 +117,38 @@ class TagHead(LabellingHead):
         if self.level == "dialogue":
             self.pooling = DialoguePooling(encoder.width, encoder.word_embedding())
         elif self.own_state:
-            width += 4 * encoder.width
+            width += 4 * encoder.width  # for `Encoded.own_views`
         self.drop = Dropout(self.dropout)
         self.classifier = Classifier(width, self.labels.names)
-        chains = self.level == "utterance" and not self.labels.several
-        self.require("crf", chains or not self.crf, "off, unless each utterance has one label")
+        self.chain = self._make_chain(encoder)
+
+    def _make_chain(self, encoder: Encoder) -> CRF | None:
+        """A CRF, if one is wanted and each utterance has a single label."""
+        can_chain = self.level == "utterance" and not self.labels.several
+        self.require("crf", can_chain or not self.crf, "off, unless each utterance has one label")
         wanted = encoder.crf if self.crf is None else self.crf
-        self.chain = CRF(len(self.labels), self.classifier.rows) if chains and wanted else None
+        if can_chain and wanted:
+            return CRF(len(self.labels), self.classifier.rows)
+        return None
 
     def scores(self, encoded: Encoded, targets: Targets) -> Tensor:
         if self.level == "dialogue":
-            pooled = [self.pooling(encoded.tokens, s, encoded.inputs) for s in encoded.contexts]
-            states = torch.cat(pooled, 1)[targets.index]
+            states = self._dialogue_states(encoded, targets.index)
         else:
-            states = self.context(encoded, targets.index)
-            if self.own_state:  # pretraining fills the state in context with the topic
-                own = (view.index_select(0, targets.index) for view in encoded.own_views)
-                states = torch.cat([states, *own], 1)
+            states = self._utterance_states(encoded, targets.index)
         return self.classifier(self.drop(states))  # (targets, labels)
+
+    def _dialogue_states(self, encoded: Encoded, dialogues: Tensor) -> Tensor:
+        pooled = [self.pooling(encoded.tokens, state, encoded.inputs) for state in encoded.contexts]
+        return torch.cat(pooled, 1)[dialogues]
+
+    def _utterance_states(self, encoded: Encoded, utterances: Tensor) -> Tensor:
+        in_context = self.context(encoded, utterances)
+        if not self.own_state:
+            return in_context
+        # Pretraining fills the state in context with the topic, so the words are read as well.
+        views = [view.index_select(0, utterances) for view in encoded.own_views]
+        return torch.cat([in_context, *views], 1)
 
     def loss_of(self, logits: Tensor, targets: Targets) -> Loss:
         if self.chain is None:
@@ -143,23 +158,23 @@ class TagHead(LabellingHead):
         return Loss(total, self.count_known(targets))
 
     def log_odds(self, logits: Tensor, targets: Targets) -> Tensor:
-        return (
-            logits
-            if self.chain is None
-            else _marginals(self.chain, logits, _chains(targets, logits))
-        )
+        if self.chain is None:
+            return logits
+        return _log_marginals(self.chain, logits, _chains(targets, logits))
 
     def decode(self, logits: Tensor) -> tuple[list[list[int]], Tensor]:
         """The labels of one dialogue's items, likeliest first, and the log-odds of every label."""
         if self.several:
-            ranked, counts = logits.argsort(1, descending=True), (logits > 0).sum(1).tolist()
-            return [row[:n] for row, n in zip(ranked.tolist(), counts, strict=True)], logits
+            rankings = logits.argsort(1, descending=True).tolist()
+            counts = (logits > 0).sum(1).tolist()
+            chosen = [ranking[:count] for ranking, count in zip(rankings, counts, strict=True)]
+            return chosen, logits
         if self.chain is None:
             return logits.argmax(1, keepdim=True).tolist(), logits
         dialogue = Ragged([len(logits)], logits.device)
-        odds = _marginals(self.chain, logits, dialogue)
-        best = self.chain.decode(logits, dialogue) if self.viterbi else odds.argmax(1)
-        return best[:, None].tolist(), odds
+        log_odds = _log_marginals(self.chain, logits, dialogue)
+        best = self.chain.decode(logits, dialogue) if self.viterbi else log_odds.argmax(1)
+        return best[:, None].tolist(), log_odds
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         return labels.tag_metrics(tally)
@@ -170,26 +185,31 @@ class TagHead(LabellingHead):
     def annotate(
         self, dialogue: Dialogue, places: list[int], scores: Tensor, probabilities: bool
     ) -> None:
-        names, several = self.labels.names, self.labels.several
-        decoded, odds = self.decode(scores)
-        odds = odds / self.temperature
-        chances = odds.sigmoid() if several else odds.softmax(1)
+        decoded, log_odds = self.decode(scores)
+        log_odds = log_odds / self.temperature
+        calibrated = log_odds.sigmoid() if self.several else log_odds.softmax(1)
         items = dialogue.utterances if self.level == "utterance" else [dialogue]
-        for place, chosen, row in zip(places, decoded, chances.tolist(), strict=True):
-            values, sure = [names[i] for i in chosen], [row[i] for i in chosen]
-            prediction: dict[str, Any] = {
-                "value": values if several else values[0],
-                "probability": sure if several else sure[0],
-            }
+        for place, chosen, row in zip(places, decoded, calibrated.tolist(), strict=True):
+            prediction = self._prediction(chosen, row)
             if probabilities:
-                prediction["probabilities"] = dict(zip(map(str, names), row, strict=True))
+                names = map(str, self.labels.names)
+                prediction["probabilities"] = dict(zip(names, row, strict=True))
             items[place].add_prediction(self.field, prediction)
+
+    def _prediction(self, chosen: list[int], label_probabilities: list[float]) -> dict[str, Any]:
+        """One item's label and its probability, or a list of each if it can have several."""
+        values = [self.labels.names[label] for label in chosen]
+        probabilities = [label_probabilities[label] for label in chosen]
+        if self.several:
+            return {"value": values, "probability": probabilities}
+        return {"value": values[0], "probability": probabilities[0]}
 
 
 def _chains(targets: Targets, logits: Tensor) -> Ragged:
     """The targets of each example are one chain."""
-    return Ragged(np.unique(targets.example, return_counts=True)[1], logits.device)
+    _, lengths = np.unique(targets.example, return_counts=True)
+    return Ragged(lengths, logits.device)
 
 
-def _marginals(chain: CRF, logits: Tensor, chains: Ragged) -> Tensor:
+def _log_marginals(chain: CRF, logits: Tensor, chains: Ragged) -> Tensor:
     return chain.marginals(logits, chains).clamp(min=1e-30).log()

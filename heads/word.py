@@ -28,16 +28,21 @@ class HideWords(Task):
     scope = "token"
 
     def choose(self, example: Example, rng: Generator) -> Request:
-        first, last = example.offsets[example.borders[[0, -1]]]
-        marks = example.marks[first:last]
-        starts = marks & Mark.WORD_START.value != 0
-        word = np.cumsum(starts)  # (tokens,), from 1
-        hidden = np.zeros(word[-1] + 1, bool)
-        hidden[sample(np.arange(1, len(hidden)), self.rate, rng)] = True
-        chosen = np.flatnonzero(hidden[word] & (marks & Mark.WORD.value != 0))
-        index = first + chosen
-        value = np.stack([example.tokens[index], starts[chosen]], axis=1, dtype=np.int64)
-        return Request(hide_tokens=index, index=index, value=value)  # value: token, opens a word
+        """A target's value is its token, and whether that token starts a word."""
+        start = example.offsets[example.borders[0]]
+        stop = example.offsets[example.borders[-1]]
+        marks = example.marks[start:stop]
+        in_word = (marks & Mark.WORD.value) != 0
+        starts_word = (marks & Mark.WORD_START.value) != 0
+        word_of_token = np.cumsum(starts_word)  # words count from 1
+        words = word_of_token[-1]
+
+        is_hidden = np.zeros(words + 1, bool)
+        is_hidden[sample(np.arange(1, words + 1), self.rate, rng)] = True
+        chosen = np.flatnonzero(is_hidden[word_of_token] & in_word)
+        index = start + chosen
+        value = np.stack([example.tokens[index], starts_word[chosen]], axis=1, dtype=np.int64)
+        return Request(hide_tokens=index, index=index, value=value)
 
 
 class WordHead(Head):
@@ -60,16 +65,21 @@ class WordHead(Head):
 
     def scores(self, encoded: Encoded, targets: Targets) -> Tensor:
         """(hidden tokens, vocabulary): no logits are made for the tokens in view."""
-        context = self.context(encoded, encoded.inputs.utterances.owner[targets.index])
-        return self.output(torch.cat([encoded.tokens.index_select(0, targets.index), context], 1))
+        utterances = encoded.inputs.utterances.owner[targets.index]
+        context = self.context(encoded, utterances)
+        token_states = encoded.tokens.index_select(0, targets.index)
+        return self.output(torch.cat([token_states, context], 1))
 
     def loss(self, encoded: Encoded, targets: Targets) -> Loss:
-        return Loss.summed(token_losses(self.scores(encoded, targets), targets.value[:, 0]))
+        tokens = targets.value[:, 0]
+        return Loss.summed(token_losses(self.scores(encoded, targets), tokens))
 
     def tally(self, encoded: Encoded, targets: Targets) -> Tally:
-        tokens, starts = targets.value.unbind(1)
-        wrong = self.scores(encoded, targets).argmax(1) != tokens
-        return Counter(words=int(starts.sum()), wrong=len(starts.cumsum(0)[wrong].unique()))
+        tokens, starts_word = targets.value.unbind(1)
+        is_wrong = self.scores(encoded, targets).argmax(1) != tokens
+        word_of_token = starts_word.cumsum(0)
+        wrong_words = word_of_token[is_wrong].unique()
+        return Counter(words=int(starts_word.sum()), wrong=len(wrong_words))
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         """A word is right if all its subwords are."""

@@ -18,3 +18,11 @@ def compute_dtype(tensor: Tensor) -> torch.dtype:
 def without_autocast(tensor: Tensor) -> AbstractContextManager[Any]:
     """Within this, work on the tensor's device keeps the type of its inputs."""
     return torch.autocast(tensor.device.type, enabled=False)
+
+
+def without_cpu_upcast() -> AbstractContextManager[Any]:
+    """Within this, a CPU takes a loss in the type of its logits, since an fp32 copy is slow there.
+
+    A GPU still takes it in fp32.
+    """
+    return torch.autocast("cpu", enabled=False)

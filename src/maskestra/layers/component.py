@@ -66,13 +66,16 @@ class Component(nn.Module):
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
-        """The class is looked up among those already loaded. Nothing is imported."""
-        found = cls.registry.get(description["class"])
-        if found is None:
+        """Make a component again, without its layers, from what `describe` gave.
+
+        The class is looked up among those already loaded. Nothing is imported.
+        """
+        subclass = cls.registry.get(description["class"])
+        if subclass is None:
             raise InputError(
                 f"it needs the {cls.__name__.lower()} {description['class']}, which is not among "
                 f"{listed(cls.registry)}. Name the file that defines it with --plugin"
             )
-        component = found(**description["settings"])
+        component = subclass(**description["settings"])
         component.fitted = dict(description.get("learnt", {}))
         return component
