@@ -11,30 +11,43 @@ from maskestra.errors import printable
 
 
 def console(stderr: bool) -> Console:
+    """A console, on standard error or standard output, that prints text exactly as it is given."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    """A table under these headings. A float gets four decimals, and None is an empty cell."""
     result = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for column in columns:
         result.add_column(printable(column), overflow="fold")
     for row in rows:
-        cells = ("" if x is None else x for x in row)
-        result.add_row(*(f"{x:.4f}" if isinstance(x, float) else printable(x) for x in cells))
+        result.add_row(*map(_cell, row))
     return result
 
 
+def _cell(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    return printable(value)
+
+
 def print_whole(out: Console, wide: Table) -> None:
-    """At its full width, where folding would cut numbers in two."""
-    wide.width = out.measure(wide, options=out.options.update_width(1000)).maximum
+    """Print a table at its full width, since folding it would cut numbers in two."""
+    unconfined = out.options.update_width(1000)
+    wide.width = out.measure(wide, options=unconfined).maximum
     out.print(wide, crop=False, width=None)
 
 
 def print_scores(
     out: Console, metrics: Mapping[str, float], per_label: Mapping[str, Mapping[str, Any]]
 ) -> None:
+    """Print a table of figures by label for each entry of `per_label`, then one of the metrics."""
     columns = ["precision", "recall", "f1", "support"]
-    for name, labels in per_label.items():
-        rows = ([label, *(row[column] for column in columns)] for label, row in labels.items())
+    for name, figures_by_label in per_label.items():
+        rows = []
+        for label, figures in figures_by_label.items():
+            rows.append([label, *(figures[column] for column in columns)])
         out.print(table([name, *columns], rows), "")
     out.print(table(["metric", "value"], metrics.items()))

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from maskestra.errors import InputError, printable
 
-COMMANDS = {
+COMMANDS = {  # each command's module, and what it does
     "fit": ("train", "train a model as a config says"),
     "validate": ("train", "score a trained model on validation data"),
     "test": ("train", "score a trained model on test data"),
@@ -27,64 +27,89 @@ COMMANDS = {
 
 
 class Parser(argparse.ArgumentParser):
+    """An argument parser that raises `InputError` where argparse would print and exit."""
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See {self.prog} --help.")
 
 
 def run(args: list[str]) -> None:
     """Run one command. A user's mistake raises `InputError`."""
-    plugins = Parser("maskestra", add_help=False, allow_abbrev=False)
-    plugins.add_argument(
+    plugin_parser = _plugin_parser()
+    options, args = plugin_parser.parse_known_args(args)
+    command = _command_parser(plugin_parser).parse_args(args[:1] or ["--help"]).command
+    for plugin in options.plugin:
+        import_module("maskestra.plugins").load(plugin, "--plugin")
+
+    module, purpose = COMMANDS[command]
+    description = f"{purpose.capitalize()}."
+    parser = Parser(f"maskestra {command}", description=description, allow_abbrev=False)
+    parser.set_defaults(plugin=options.plugin)  # for the processes that a command starts
+    import_module(f"maskestra.cli.{module}").run(parser, args[1:])
+
+
+def _plugin_parser() -> Parser:
+    """Reads `--plugin`, which may stand anywhere on the command line."""
+    parser = Parser("maskestra", add_help=False, allow_abbrev=False)
+    parser.add_argument(
         "--plugin",
         action="append",
         default=[],
         metavar="FILE",
         help="load your own heads and encoders, with any command",
     )
-    known, args = plugins.parse_known_args(args)
+    return parser
+
+
+def _command_parser(plugin_parser: Parser) -> Parser:
+    """Reads the command's name. Its module adds and reads the other arguments."""
     parser = Parser(
         "maskestra",
         description="Pretrain on raw transcripts, fine-tune on few labels, annotate new ones.",
-        parents=[plugins],
+        parents=[plugin_parser],
     )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, (_, about) in COMMANDS.items():
-        commands.add_parser(name, help=about)
-    command = parser.parse_args(args[:1] or ["--help"]).command
-    for plugin in known.plugin:
-        import_module("maskestra.plugins").load(plugin, "--plugin")
-    module, about = COMMANDS[command]
-    own = Parser(f"maskestra {command}", description=f"{about.capitalize()}.", allow_abbrev=False)
-    own.set_defaults(plugin=known.plugin)  # for the processes that a command starts
-    import_module(f"maskestra.cli.{module}").run(own, args[1:])
+    for name, (_, purpose) in COMMANDS.items():
+        commands.add_parser(name, help=purpose)
+    return parser
 
 
 class _Printable(logging.Formatter):
+    """Keeps escape codes in users' text from reaching the terminal."""
+
     def format(self, record: logging.LogRecord) -> str:
         return printable(super().format(record))
 
 
 class _Once(logging.Filter):
-    """A file may be read several times, but what it has to say is said once."""
+    """Drops repeated messages, since a file may be read several times."""
 
     def __init__(self) -> None:
-        self.said: set[str] = set()
+        self.seen: set[str] = set()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        new = record.getMessage() not in self.said
-        self.said.add(record.getMessage())
-        return new
+        message = record.getMessage()
+        is_new = message not in self.seen
+        self.seen.add(message)
+        return is_new
 
 
-def main() -> None:
-    if sys.argv[1:2] != ["fit"]:
-        gc.set_threshold(50_000)  # dialogues are many small objects, which live long
-    log, handler = logging.getLogger("maskestra"), logging.StreamHandler()
+def _log_to_stderr() -> logging.Logger:
+    handler = logging.StreamHandler()
     handler.setFormatter(_Printable())
     handler.addFilter(_Once())
+    log = logging.getLogger("maskestra")
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
+    return log
+
+
+def main() -> None:
+    """Run the command line. A user's mistake ends in one message and an exit status."""
+    if sys.argv[1:2] != ["fit"]:
+        gc.set_threshold(50_000)  # dialogues are many small objects, which live long
+    log = _log_to_stderr()
     try:
         run(sys.argv[1:])
         sys.stdout.flush()

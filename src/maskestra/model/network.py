@@ -32,7 +32,7 @@ def check_format(description: Mapping[str, Any]) -> None:
 
 
 class Network(nn.Module):
-    """A plain torch module, which knows nothing of training."""
+    """An encoder and its heads, as a plain torch module that knows nothing of training."""
 
     def __init__(
         self,
@@ -48,17 +48,19 @@ class Network(nn.Module):
         self.heads = dict(sorted(heads.items()))  # so that their order in a config does not count
         self.head = nn.ModuleDict(self.heads)
         for head in self.heads.values():
-            head.use_references = head.use_references is not False and bool(references)
-        reads = any(head.use_references for head in self.heads.values())
+            wants_references = head.use_references is not False  # None means "if there are any"
+            head.use_references = wants_references and len(references) > 0
+        reads_references = any(head.use_references for head in self.heads.values())
         tasks = {name: head.task for name, head in self.heads.items()}
-        if not reads and not any(task.hides_names for task in tasks.values()):
+        hides_names = any(task.hides_names for task in tasks.values())
+        if not reads_references and not hides_names:
             references = ()
-        self.recipe = Recipe(schema, tokenizer, tasks, references, reads)
+        self.recipe = Recipe(schema, tokenizer, tasks, references, reads_references)
         self.reading: dict[str, Any] = {}  # the settings that its training files were read with
         self.record: Record | None = None  # what it was trained on, if that is known
 
         encoder.build(schema, tokenizer)
-        if reads:
+        if reads_references:
             encoder.add_knowledge()
         for head in self.heads.values():
             head.build(encoder, schema)
@@ -70,17 +72,20 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch) -> dict[str, Loss]:
         """The loss of each head that has targets in the batch."""
-        return {
-            name: head.loss(states, targets) for name, head, states, targets in self.serve(batch)
-        }
+        losses = {}
+        for name, head, encoded, targets in self.serve(batch):
+            losses[name] = head.loss(encoded, targets)
+        return losses
 
     def serve(self, batch: Batch) -> Iterator[tuple[str, Head, Encoded, Targets]]:
         """One encoder pass. Yields each head that has targets, with the states it may see."""
         encoded = self.encoder(batch.inputs)
-        uninformed = replace(encoded, knowledge=None, inputs=replace(batch.inputs, cited=None))
+        inputs_alone = replace(batch.inputs, cited=None)
+        without_references = replace(encoded, knowledge=None, inputs=inputs_alone)
         for name, targets in batch.targets.items():
             head = self.heads[name]
-            yield name, head, encoded if head.use_references else uninformed, targets
+            visible = encoded if head.use_references else without_references
+            yield name, head, visible, targets
 
     def describe(self) -> dict[str, Any]:
         """Plain values that, with the tokenizer and references, are enough to build it again."""
@@ -101,10 +106,9 @@ class Network(nn.Module):
         """The reverse of `describe`. The weights are new."""
         check_format(description)
         references = list(references)
-        if len(references) != description.get("references", len(references)):
-            raise InputError(
-                f"it has {len(references)} of {description['references']} reference texts"
-            )
+        expected = description.get("references", len(references))
+        if len(references) != expected:
+            raise InputError(f"it has {len(references)} of {expected} reference texts")
         network = cls(
             Encoder.from_description(description["encoder"]),
             {name: Head.from_description(head) for name, head in description["heads"].items()},

@@ -2,82 +2,114 @@
 
 import logging
 from collections import Counter
+from collections.abc import Iterator
+from typing import Any
 
 from maskestra.data.corpus import MOST_CITED, Corpus
 from maskestra.data.ragged import Array
 from maskestra.data.recipe import Recipe
-from maskestra.data.schema import ABSENT, REFERENCES
+from maskestra.data.schema import ABSENT, REFERENCES, Labels
+from maskestra.data.task import Task
 from maskestra.dialogue import labels_in
 from maskestra.errors import listed
 
 log = logging.getLogger(__name__)
 
 
+Counted = list[tuple[Any, int]]  # a field's values, and how often each occurs
+
+
 class Notes:
+    """Adds up, over corpora, what a model cuts short or does not know, to warn of it once."""
+
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
-        self.cut = self.too_long = self.cut_targets = self.cite_many = 0
-        self.utterances = self.known_roles = 0
-        self.unknown: dict[str, Counter[str]] = {}  # by what follows from it
+        self.utterances = 0
+        self.with_known_role = 0
+        self.cut_utterances = 0
+        self.cut_targets = 0
+        self.cut_dialogues = 0
+        self.cut_citations = 0  # dialogues that cite more references than are read
+        self.unknown: dict[str, Counter[str]] = {}  # labels, by what follows from their being new
 
     def add(self, corpus: Corpus, dialogues: Array) -> None:
         """Look at the chosen dialogues of a corpus."""
-        metadata, schema = corpus.metadata, self.recipe.schema
-        self.cut += int(metadata.spread(dialogues)[corpus.words.cut].sum())
-        self.too_long += corpus.too_long
-        roles = metadata.roles.counted(metadata.spread(dialogues))
+        metadata = corpus.metadata
+        utterances = metadata.spread(dialogues)
         self.utterances += int(metadata.sizes[dialogues].sum())
-        self.known_roles += sum(n for role, n in roles if schema.roles.index(role) != ABSENT)
-        checks = [("roles that the model has not seen are read as no role", schema.roles, roles)]
+        self.cut_utterances += int(utterances[corpus.words.cut].sum())
+        self.cut_dialogues += corpus.too_long
+        self._add_roles(metadata.roles.counted(utterances))
         if self.recipe.reads_references:
-            cited = metadata.counted(REFERENCES, dialogues)
-            self.cite_many += sum(n for ids, n in cited if len(labels_in(ids) or ()) > MOST_CITED)
-            checks.append(
-                ("references without a text are not read", self.recipe.reference_ids, cited)
-            )
-        for task in (self.recipe.tasks[name] for name in corpus.heads if corpus.labelled):
+            self._add_references(metadata.counted(REFERENCES, dialogues))
+        if corpus.labelled:
+            self._add_targets(corpus, dialogues)
+
+    def _add_roles(self, roles: Counted) -> None:
+        known = self.recipe.schema.roles
+        self.with_known_role += sum(count for role, count in roles if known.index(role) != ABSENT)
+        self._add_unknown(roles, known, "roles that the model has not seen are read as no role")
+
+    def _add_references(self, cited: Counted) -> None:
+        for ids, count in cited:
+            if len(labels_in(ids) or ()) > MOST_CITED:
+                self.cut_citations += count
+        known = self.recipe.reference_ids
+        self._add_unknown(cited, known, "references without a text are not read")
+
+    def _add_targets(self, corpus: Corpus, dialogues: Array) -> None:
+        for head in corpus.heads:
+            task = self.recipe.tasks[head]
             for field in task.fields:
-                counted = metadata.counted(field, dialogues)
+                values = corpus.metadata.counted(field, dialogues)
                 if field.closed:
                     effect = f'labels in "{field.name}" that training lacked count as misses'
-                    checks.append((effect, schema[field], counted))
+                    self._add_unknown(values, self.recipe.schema[field], effect)
                 else:
-                    encodings = self.recipe.tokenizer.encode([str(text) for text, _ in counted])
-                    cut = (task.overlong(len(encoding)) for encoding in encodings)
-                    self.cut_targets += sum(
-                        n for (_, n), over in zip(counted, cut, strict=True) if over
-                    )
-        for effect, known, counted in checks:
-            for value, count in counted:
-                for label in labels_in(value) or []:
-                    if known.index(label) == ABSENT:
-                        self.unknown.setdefault(effect, Counter())[str(label)] += count
+                    self._add_target_texts(values, task)
+
+    def _add_target_texts(self, texts: Counted, task: Task) -> None:
+        encodings = self.recipe.tokenizer.encode([str(text) for text, _ in texts])
+        for (_, count), encoding in zip(texts, encodings, strict=True):
+            if task.overlong(len(encoding)):
+                self.cut_targets += count
+
+    def _add_unknown(self, values: Counted, known: Labels, effect: str) -> None:
+        for value, count in values:
+            for label in labels_in(value) or []:
+                if known.index(label) == ABSENT:
+                    self.unknown.setdefault(effect, Counter())[str(label)] += count
 
     def report(self, source: str, roles_option: str | None = None) -> None:
-        """With `roles_option`, it also says if none of the model's roles was found."""
+        """Log a warning for each kind of loss, naming the `source` of the dialogues.
+
+        Given the option that supplies roles, it also warns if none of the model's was found.
+        """
+        for warning in self._warnings(roles_option):
+            log.warning(f"{source}: {warning}")
+
+    def _warnings(self, roles_option: str | None) -> Iterator[str]:
         schema = self.recipe.schema
-        if roles_option and schema.roles and self.utterances and not self.known_roles:
-            log.warning(
-                f"{source}: this model relies on roles ({listed(schema.roles.names, 8)}), and no "
+        if roles_option and schema.roles and self.utterances and not self.with_known_role:
+            yield (
+                f"this model relies on roles ({listed(schema.roles.names, 8)}), and no "
                 f"utterance has one of them. Give each speaker's role with {roles_option} FILE."
             )
-        if self.cut:
+        if self.cut_utterances:
             limit = schema.utterance_tokens
-            log.warning(
-                f"{source}: {self.cut:,} utterances are read to their first {limit} tokens."
-            )
+            yield f"{self.cut_utterances:,} utterances are read to their first {limit} tokens."
         if self.cut_targets:
-            log.warning(f"{source}: {self.cut_targets:,} target texts are cut to most_tokens.")
-        if self.cite_many:
-            log.warning(
-                f"{source}: only the first {MOST_CITED} reference texts are read for "
-                f"{self.cite_many:,} dialogues."
+            yield f"{self.cut_targets:,} target texts are cut to most_tokens."
+        if self.cut_citations:
+            yield (
+                f"only the first {MOST_CITED} reference texts are read for "
+                f"{self.cut_citations:,} dialogues."
             )
-        if self.too_long:
-            log.warning(
-                f"{source}: heads of whole dialogues read only the first {schema.most_windows} "
-                f"windows of {self.too_long:,} dialogues."
+        if self.cut_dialogues:
+            yield (
+                f"heads of whole dialogues read only the first {schema.most_windows} "
+                f"windows of {self.cut_dialogues:,} dialogues."
             )
         for effect, labels in self.unknown.items():
             counts = listed(f"{label} ({count:,})" for label, count in labels.most_common())
-            log.warning(f"{source}: {effect}: {counts}.")
+            yield f"{effect}: {counts}."

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from maskestra.encoders import Encoder
 from maskestra.errors import InputError, listed
+from maskestra.heads import Head
 from maskestra.layers.linear import NamedRows
 from maskestra.model.network import Network
 
@@ -36,7 +37,8 @@ def inherited_encoder(saved: Encoder, kind: type[Encoder], given: Mapping[str, A
 
 def transfer(source: Network, target: Network) -> str:
     """Copy the encoder and the heads that fit, and say what was loaded and what is new."""
-    loaded, new = ["tokenizer", f"encoder {type(source.encoder).__name__}"], []
+    loaded = ["tokenizer", f"encoder {type(source.encoder).__name__}"]
+    new = []
     if target.recipe.reads_references and not source.recipe.reads_references:
         new.append("knowledge layer")
     if not _copy(source.encoder, target.encoder, optional="knowledge"):
@@ -44,54 +46,99 @@ def transfer(source: Network, target: Network) -> str:
             "The sizes in model.encoder differ from those of the encoder in model.init_from. "
             "Leave them out."
         )
+
     for name, head in target.heads.items():
-        saved = source.heads.get(name)
-        alike = type(saved) is type(head) and saved.task.fields == head.task.fields
-        if saved is not None and alike and _copy(saved, head):
+        if _copy_head(source.heads.get(name), head):
             loaded.append(f"head {name}")
             continue
-        lender, layer = head.borrows(source.heads) or (None, "")
-        if lender and _copy(source.heads[lender].get_submodule(layer), head.get_submodule(layer)):
+        borrowed = _borrow_layer(source.heads, head)
+        if borrowed is None:
+            new.append(f"head {name}")
+        else:
+            lender, layer = borrowed
             loaded.append(f"the {layer} of head {name} (from {lender})")
             new.append(f"the rest of head {name}")
-        else:
-            new.append(f"head {name}")
-    roles = target.recipe.schema.roles.names[len(source.recipe.schema.roles) :]
-    if roles:
-        new.append(f"roles ({listed(roles)})")
+
+    saved_roles = len(source.recipe.schema.roles)
+    new_roles = target.recipe.schema.roles.names[saved_roles:]
+    if new_roles:
+        new.append(f"roles ({listed(new_roles)})")
     return f"Loaded: {', '.join(loaded)}. New: {', '.join(new) or 'none'}."
+
+
+def _copy_head(saved: Head | None, head: Head) -> bool:
+    """Copy a saved head that is of the same class and learnt the same fields, if it fits."""
+    if saved is None or type(saved) is not type(head):
+        return False
+    return saved.task.fields == head.task.fields and _copy(saved, head)
+
+
+def _borrow_layer(saved: Mapping[str, Head], head: Head) -> tuple[str, str] | None:
+    """Copy the layer that `head.borrows` names. Return the same two names if it fits."""
+    borrowed = head.borrows(saved)
+    if borrowed is None:
+        return None
+    lender, layer = borrowed
+    copied = _copy(saved[lender].get_submodule(layer), head.get_submodule(layer))
+    return borrowed if copied else None
 
 
 @torch.no_grad()
 def _copy(source: nn.Module, target: nn.Module, optional: str | None = None) -> bool:
-    """Copy everything or, if something does not fit, nothing. Named rows are matched by name."""
-    modules, saved, copies = dict(source.named_modules()), source.state_dict(), []
-    for name, tensor in target.state_dict().items():
+    """Copy everything or, if something does not fit, nothing. Named rows are matched by name.
+
+    The submodule called `optional` may be missing from either side.
+    """
+    saved_layers = dict(source.named_modules())
+    saved_weights = source.state_dict()
+    copies = []
+    for name, weight in target.state_dict().items():
+        if name not in saved_weights:
+            if _submodule_of(name) == optional:
+                continue
+            return False
         path = name.rpartition(".")[0]
-        if name not in saved and name.partition(".")[0] == optional:
-            continue
-        if name not in saved:
+        saved_layer, layer = saved_layers[path], target.get_submodule(path)
+        values = saved_weights[name]
+        if isinstance(saved_layer, NamedRows) and isinstance(layer, NamedRows):
+            values = _matched_rows(saved_layer, values, layer, weight)
+        if values is None or values.shape != weight.shape:
             return False
-        old, new, values = modules[path], target.get_submodule(path), saved[name]
-        if isinstance(old, NamedRows) and isinstance(new, NamedRows):
-            known = {row: index for index, row in enumerate(old.rows)}
-            here = torch.tensor([index for index, row in enumerate(new.rows) if row in known])
-            there = torch.tensor([known[row] for row in new.rows if row in known])
-            if not len(here) or (not new.square and values.shape[1:] != tensor.shape[1:]):
-                return False
-            places = [(rows[:, None], rows) if new.square else rows for rows in (here, there)]
-            values = tensor.clone()
-            values[places[0]] = saved[name][places[1]]
-        if values.shape != tensor.shape:
-            return False
-        copies.append((tensor, values))
-    if optional is not None and _left_over(saved, target, optional):
+        copies.append((weight, values))
+
+    if optional is not None and _left_over(saved_weights, target, optional):
         return False
-    for tensor, values in copies:
-        tensor.copy_(values)
+    for weight, values in copies:
+        weight.copy_(values)
     return True
 
 
-def _left_over(saved: Mapping[str, Any], target: nn.Module, optional: str) -> bool:
+def _matched_rows(
+    saved_layer: NamedRows, saved_weight: Tensor, layer: NamedRows, weight: Tensor
+) -> Tensor | None:
+    """`weight`, with the saved rows of the labels that both layers have. None if none fit."""
+    saved_index = {label: index for index, label in enumerate(saved_layer.rows)}
+    shared = [index for index, label in enumerate(layer.rows) if label in saved_index]
+    if not shared:
+        return None
+    rows = torch.tensor(shared)
+    saved_rows = torch.tensor([saved_index[layer.rows[index]] for index in shared])
+
+    matched = weight.clone()
+    if layer.square:
+        matched[rows[:, None], rows] = saved_weight[saved_rows[:, None], saved_rows]
+    elif saved_weight.shape[1:] == weight.shape[1:]:
+        matched[rows] = saved_weight[saved_rows]
+    else:
+        return None
+    return matched
+
+
+def _left_over(saved_weights: Mapping[str, Any], target: nn.Module, optional: str) -> bool:
     """Whether the target lacks some of the saved weights, as one with fewer layers does."""
-    return any(name.partition(".")[0] != optional for name in saved.keys() - target.state_dict())
+    unused = saved_weights.keys() - target.state_dict()
+    return any(_submodule_of(name) != optional for name in unused)
+
+
+def _submodule_of(weight_name: str) -> str:
+    return weight_name.partition(".")[0]
