@@ -1,3 +1,5 @@
+"""Runs the `maskestra` command as `python -m maskestra`."""
+
 from maskestra.cli import main
 
 main()

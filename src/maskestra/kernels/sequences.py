@@ -15,17 +15,23 @@ class Sequences(Protocol):
     def __len__(self) -> int: ...
 
     @property
-    def owner(self) -> Tensor: ...
+    def owner(self) -> Tensor:
+        """(rows,): the sequence that each row belongs to."""
 
     @property
-    def starts(self) -> Tensor: ...
+    def starts(self) -> Tensor:
+        """(sequences,): each sequence's first row."""
 
     @property
-    def steps(self) -> list[int]: ...
+    def steps(self) -> list[int]:
+        """How many sequences are still running at each time step."""
 
     @property
-    def by_time(self) -> tuple[Tensor, Tensor]: ...
+    def by_time(self) -> tuple[Tensor, Tensor]:
+        """The rows in order of time step, in each direction, and the order's inverse."""
 
-    def select(self, sequences: NDArray[Any]) -> tuple[Tensor, Self]: ...
+    def select(self, sequences: NDArray[Any]) -> tuple[Tensor, Self]:
+        """The rows of some sequences, and how those rows divide."""
 
-    def distinct(self, values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]: ...
+    def distinct(self, values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The sequences that repeat no earlier one, and each sequence's index into those."""

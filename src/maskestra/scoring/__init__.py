@@ -7,6 +7,7 @@ Tally = Counter[Any]
 
 
 def share(part: float, whole: float) -> float:
+    """`part` as a fraction of `whole`, or 0 if there is nothing to count."""
     return part / whole if whole else 0.0
 
 
