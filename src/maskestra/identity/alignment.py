@@ -8,7 +8,8 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
+from operator import eq
 from typing import Any
 
 from maskestra.identity.fingerprints import Fingerprint
@@ -81,7 +82,7 @@ def _anchors(first: Fingerprint, second: Fingerprint, same_numbering: bool) -> l
         ours, theirs = (list(zip(x.turns, x.texts, strict=True)) for x in (first, second))
         signs.insert(0, (ours, theirs))
 
-    anchors: list[Pair] = []
+    anchors = [] if first.is_filtered or second.is_filtered else _common_ends(first, second)
     for keys in signs:
         gaps = _between(anchors, len(first), len(second))
         anchors = sorted(anchors + [pair for gap in gaps for pair in _unique_pairs(keys, *gap)])
@@ -90,6 +91,18 @@ def _anchors(first: Fingerprint, second: Fingerprint, same_numbering: bool) -> l
     gaps = _between(anchors, len(first), len(second))
     repeated = [pair for gap in gaps for pair in _repeated_pairs((first.texts, second.texts), *gap)]
     return sorted(anchors + repeated)
+
+
+def _common_ends(first: Fingerprint, second: Fingerprint) -> list[Pair]:
+    """The sentences that both versions open with, and those that both close with."""
+    opening = _agreeing_start(first.texts, second.texts)
+    closing = _agreeing_start(first.texts[opening:][::-1], second.texts[opening:][::-1])
+    from_the_end = [(len(first) - n, len(second) - n) for n in range(closing, 0, -1)]
+    return [(sentence, sentence) for sentence in range(opening)] + from_the_end
+
+
+def _agreeing_start(ours: list[int], theirs: list[int]) -> int:
+    return sum(takewhile(bool, map(eq, ours, theirs)))
 
 
 def _between(anchors: list[Pair], ours: int, theirs: int) -> list[tuple[range, range]]:

@@ -23,6 +23,9 @@ from maskestra.identity.turns import turn_numbers
 Array = NDArray[Any]
 
 OPENING = 32  # letters
+LEAST_EVIDENCE = 40  # letters. Fewer than this say nothing of which dialogue they are from
+# Two dialogues that are within both of these can be identical by chance.
+SHORT_LETTERS, SHORT_SENTENCES = 160, 8
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 # It cuts wherever `--unit sentence` does, so both units of a dialogue give the same sentences.
 _SENTENCE_END = re.compile(r"[.!?…؟।][\"'”’)\]»」』]*\s+|[。！？]")
@@ -55,7 +58,7 @@ class Fingerprint:
         """A dialogue without an id is known by its `position` in its file."""
         sentences, texts, owners = [], [], []
         for index, utterance in enumerate(dialogue.utterances):
-            found = _sentences_in(utterance.text)
+            found = sentences_in(utterance.text)
             sentences += found or [""]
             texts += found or [utterance.text.strip()]  # such as a smiley
             owners += [index] * max(len(found), 1)
@@ -66,11 +69,13 @@ class Fingerprint:
             openings.append(crc32(stream[start : start + OPENING].encode()))
             start += len(sentence)
 
-        content = blake2b((stream or "\n".join(texts)).encode(), digest_size=8)
         name = f" {position}" if dialogue.id is None else name_key(dialogue.id)
         numbers = turn_numbers(dialogue) or range(1, len(dialogue.utterances) + 1)
+        content = stream or "\n".join(texts)
+        if len(stream) < LEAST_EVIDENCE and numbers and numbers[-1] > len(numbers):
+            content += f" {name} {numbers}"  # one filtered "Okay." is not every other
         return cls(
-            content=int.from_bytes(content.digest()),
+            content=int.from_bytes(blake2b(content.encode(), digest_size=8).digest()),
             id=crc32(name.encode()),
             texts=[crc32(text.encode()) for text in texts],
             openings=openings,
@@ -83,12 +88,17 @@ class Fingerprint:
         return len(self.texts)
 
     @property
+    def is_short(self) -> bool:
+        """Whether another dialogue could say just the same."""
+        return sum(self.letters) <= SHORT_LETTERS and len(self) <= SHORT_SENTENCES
+
+    @property
     def is_filtered(self) -> bool:
         """Whether its turn numbers show that rows are missing."""
         return bool(self.turns) and self.turns[-1] > self.utterances[-1] + 1
 
 
-def _sentences_in(text: str) -> list[str]:
+def sentences_in(text: str) -> list[str]:
     """The letters of each sentence that has any."""
     folded = (unicodedata.normalize("NFKC", part).casefold() for part in _SENTENCE_END.split(text))
     letters = (_NOT_A_LETTER.sub("", part) for part in folded)
@@ -162,6 +172,11 @@ class Fingerprints:
         if spoken.any():
             totals[spoken] = np.add.reduceat(self.arrays["letters"], self.offsets[:-1][spoken])
         return totals
+
+    @cached_property
+    def short(self) -> Array:
+        """(dialogues,): `Fingerprint.is_short` of each."""
+        return (self.letters <= SHORT_LETTERS) & (self.sentences <= SHORT_SENTENCES)
 
     @cached_property
     def filtered(self) -> Array:

@@ -115,10 +115,7 @@ class Record:
         for query, identity in enumerate(identities(queries, self.stock).tolist()):
             for known in self._copies.get(identity, ()):
                 yield Match(query, known, align(queries[query], self.prints[known]))
-        stock = np.isin(queries.contents, self.stock), np.isin(self.prints.contents, self.stock)
-        for match in self._index.matches(queries):
-            if not stock[0][match.query] and not stock[1][match.known]:
-                yield match
+        yield from self._index.matches(queries)
 
     def has_read(self, queries: Fingerprints) -> Array:
         """(queries,): which were trained on without any label."""

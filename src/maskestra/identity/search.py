@@ -5,16 +5,20 @@ every call opens with says nothing.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from maskestra.identity.alignment import Alignment, align
-from maskestra.identity.fingerprints import OPENING, Array, Fingerprint, Fingerprints
+from maskestra.identity.fingerprints import (
+    LEAST_EVIDENCE,
+    OPENING,
+    Array,
+    Fingerprints,
+)
 
 MOST_VERSIONS = 6  # text that more dialogues than this have is a script, and no evidence
-SHORT = 160  # letters, below which two dialogues can be identical by chance
-LEAST_EVIDENCE = 40  # rare letters in common
+EVIDENCE_AT_ITS_TURN = 12  # rare letters that suffice in a filtered version with its turn numbers
 EVIDENCE_PER_DIFFERENCE = 6  # rare letters in common, for each letter that differs
 AGREEING_PER_TYPO = 3  # sentences
 LEAST_SHARE = 0.2  # of the shorter one's letters that must be shared, for it to be looked at
@@ -29,11 +33,12 @@ class Match:
     query: int
     known: int
     alignment: Alignment  # the query is its first version
+    by_id: bool = False  # whether it rests on their ids, for lack of rare text in common
 
 
 def stock_contents(prints: Fingerprints, files: Array) -> Array:
     """The contents of short dialogues that one file has many times, such as "Wrong number."."""
-    short = prints.letters < SHORT
+    short = prints.short
     pairs = np.stack([prints.contents[short], files[short].astype(np.uint64)], axis=1)
     distinct, counts = np.unique(pairs, axis=0, return_counts=True)
     return np.unique(distinct[counts > MOST_VERSIONS, 0])
@@ -64,7 +69,7 @@ class Index:
         for chunk in np.unique(chunks):
             numbers = np.flatnonzero(chunks == chunk)
             for match in self._matches(queries.select(chunks == chunk)):
-                yield Match(int(numbers[match.query]), match.known, match.alignment)
+                yield replace(match, query=int(numbers[match.query]))
 
     def _matches(self, queries: Fingerprints) -> Iterator[Match]:
         by_text, by_opening, by_place = (
@@ -85,7 +90,9 @@ class Index:
         for query, known in sorted(shared | placed, key=lambda pair: -shared.get(pair, 0)):
             shortest = min(queries.letters[query], self.known.letters[known])
             filtered = queries.filtered[query] or self.known.filtered[known]
-            wanted = max(LEAST_EVIDENCE, 0 if filtered else LEAST_SHARE * shortest)
+            wanted = (
+                EVIDENCE_AT_ITS_TURN if filtered else max(LEAST_EVIDENCE, LEAST_SHARE * shortest)
+            )
             if (query, known) in placed or shared[query, known] >= wanted:
                 candidates.setdefault(query, []).append(known)
 
@@ -94,8 +101,12 @@ class Index:
             for known in options[:MOST_CANDIDATES]:
                 theirs = self.known[known]
                 alignment = align(ours, theirs)
-                if _is_version(ours, theirs, alignment, rare[queries.rows_of(query)]):
+                numbered = alignment.same_numbering and (ours.is_filtered or theirs.is_filtered)
+                least = EVIDENCE_AT_ITS_TURN if numbered else LEAST_EVIDENCE
+                if _shares_rare_text(alignment, rare[queries.rows_of(query)], least):
                     yield Match(query, known, alignment)
+                elif ours.id == theirs.id and _agrees_turn_by_turn(alignment):
+                    yield Match(query, known, alignment, by_id=True)
 
     def _totals(
         self, queries: Fingerprints, found: tuple[Array, Array], weights: Array
@@ -130,18 +141,16 @@ def _lookup(table: Array, keys: Array) -> tuple[Array, Array]:
     return sentences, owners.astype(np.int64)
 
 
-def _is_version(ours: Fingerprint, theirs: Fingerprint, alignment: Alignment, rare: Array) -> bool:
-    """Whether what agrees outweighs what does not. `rare` marks our sentences."""
-    agreeing = len(alignment.agreeing)
-    if not agreeing or alignment.typos > max(1, agreeing // AGREEING_PER_TYPO):
+def _shares_rare_text(alignment: Alignment, rare: Array, least: int) -> bool:
+    """Whether the rare text that agrees outweighs what differs. `rare` is of the first version."""
+    if alignment.typos > max(1, len(alignment.agreeing) // AGREEING_PER_TYPO):
         return False
     evidence = sum(letters for sentence, letters in alignment.agreeing if rare[sentence])
-    if evidence >= max(LEAST_EVIDENCE, EVIDENCE_PER_DIFFERENCE * alignment.differing):
-        return True
+    return evidence >= max(least, EVIDENCE_PER_DIFFERENCE * alignment.differing)
 
-    # Too little of it is rare, so the id and the turn numbers must agree as well.
-    if ours.id != theirs.id or not alignment.same_numbering or alignment.differing:
+
+def _agrees_turn_by_turn(alignment: Alignment) -> bool:
+    """Whether all the turns that both have are the same, but for one typo among several."""
+    if not alignment.agreeing or not alignment.same_numbering or alignment.differing:
         return False
-    if alignment.typos > min(1, agreeing // AGREEING_PER_TYPO):
-        return False
-    return ours.is_filtered or theirs.is_filtered or len(ours) == len(theirs)
+    return alignment.typos <= min(1, len(alignment.agreeing) // AGREEING_PER_TYPO)

@@ -3,22 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import cache
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from maskestra.dialogue import Dialogue
 from maskestra.identity.alignment import Alignment, align
-from maskestra.identity.fingerprints import Array, Fingerprint, Fingerprints
+from maskestra.identity.fingerprints import Array, Fingerprint, Fingerprints, sentences_in
 from maskestra.identity.merging import Merger
-from maskestra.identity.search import SHORT, Index, identities
+from maskestra.identity.search import Index, identities
 
 # Beyond this many sentences, only labelled dialogues are searched for typos and filters. The
 # others are found when their letters are identical, which takes no memory to speak of.
 MOST_SEARCHED = 2_000_000
-TYPO_LIKENESS = 0.85  # of an utterance and its correction, within one file
+SAME_IDS = 0.5  # the share of two files' common ids that must agree, for an id to be evidence
+TYPO_LIKENESS = 0.75  # of a sentence and its correction, within one file
+MOST_COMPARED = 2000  # letters, since comparing takes quadratic time
 
 
-def families(prints: Fingerprints, labelled: Array, stock: Array) -> Array:
+def families(prints: Fingerprints, files: Array, labelled: Array, stock: Array) -> Array:
     """(dialogues,): for each dialogue, the number of the first that shares most of its text.
 
     A family falls on one side of a split. Its members are versions of one dialogue, or else
@@ -26,18 +31,25 @@ def families(prints: Fingerprints, labelled: Array, stock: Array) -> Array:
 
     Args:
         prints: The dialogues, in the order in which they were given.
+        files: The number of each one's file.
         labelled: Which of them hold labels.
         stock: The contents that say nothing of a dialogue's identity.
     """
-    roots = _first_of_each(identities(prints, stock))
-    searched = (roots == np.arange(len(prints))) & ~np.isin(prints.contents, stock)
+    count = len(prints)
+    keys = identities(prints, stock)
+    roots = _first_of_each(keys)
+    # Identical short ones are each looked up, since they may be rows of different dialogues.
+    searched = (roots == np.arange(count)) | prints.short
     if prints.offsets[-1] > MOST_SEARCHED:
-        searched &= np.bincount(roots, labelled, len(prints)) > 0
-    for part, whole in _parts_and_wholes(prints, searched).items():
-        roots[part] = whole
-    while (roots[roots] != roots).any():
-        roots = roots[roots]
-    return _first_of_each(roots)
+        searched &= np.bincount(roots, labelled, count)[roots] > 0
+    wholes = _parts_and_wholes(prints, files, keys, searched)
+
+    # A copy that has found no longer version of its own follows the first copy that has.
+    joined = {keys[part]: part for part in sorted(wholes, reverse=True)}
+    for copy in np.flatnonzero(np.isin(keys, np.array(list(joined), np.uint64))).tolist():
+        roots[copy] = wholes.get(copy, joined[keys[copy]])
+    edges = coo_array((np.ones(count, bool), (np.arange(count), roots)), shape=(count, count))
+    return _first_of_each(connected_components(edges, directed=False)[1])
 
 
 def _first_of_each(keys: Array) -> Array:
@@ -46,21 +58,49 @@ def _first_of_each(keys: Array) -> Array:
     return first[which]
 
 
-def _parts_and_wholes(prints: Fingerprints, searched: Array) -> dict[int, int]:
+def _parts_and_wholes(
+    prints: Fingerprints, files: Array, keys: Array, searched: Array
+) -> dict[int, int]:
     """For each dialogue that is a version of a longer one, the one that it agrees with most.
 
     Each joins just one, so that a few rows cannot chain two different dialogues together.
     """
     numbers = np.flatnonzero(searched).tolist()
     chosen = prints.select(searched)
-    wholes: dict[int, int] = {}
-    strengths: dict[int, int] = {}
+    found = []
     for match in Index(chosen).matches(chosen):
         ends = numbers[match.query], numbers[match.known]
         part, whole = sorted(ends, key=lambda dialogue: (prints.letters[dialogue], -dialogue))
-        if match.alignment.strength > strengths.get(part, -1):
-            wholes[part], strengths[part] = whole, match.alignment.strength
+        found.append((part, whole, match))
+
+    numbering = _Numbering(prints.ids, files, keys, [(part, whole) for part, whole, _ in found])
+    wholes: dict[int, int] = {}
+    ranks: dict[int, tuple[int, float, bool]] = {}
+    for part, whole, match in found:
+        trust = numbering.agreement(files[part], files[whole]) if match.by_id else 1.0
+        rank = match.alignment.strength, trust, prints.ids[part] == prints.ids[whole]
+        if trust >= SAME_IDS and rank > ranks.get(part, (-1, 0, False)):
+            wholes[part], ranks[part] = whole, rank
     return wholes
+
+
+class _Numbering:
+    """Whether an id means the same in two files. Many files number their dialogues from one."""
+
+    def __init__(self, ids: Array, files: Array, keys: Array, pairs: list[tuple[int, int]]) -> None:
+        self.ids, self.files, self.keys = ids, files, keys
+        self.related = {frozenset((keys[one], keys[other])) for one, other in pairs}
+        self.agreement = cache(self._agreement)
+
+    def _agreement(self, first: int, second: int) -> float:
+        """Of the ids that both files have, the share that are of versions of one dialogue."""
+        ours, theirs = (self._keys_by_id(file) for file in (first, second))
+        pairs = [frozenset((ours[id], theirs[id])) for id in ours.keys() & theirs.keys()]
+        return sum(len(pair) == 1 or pair in self.related for pair in pairs) / max(len(pairs), 1)
+
+    def _keys_by_id(self, file: int) -> dict[int, int]:
+        start, stop = np.searchsorted(self.files, [file, file + 1])
+        return dict(zip(self.ids[start:stop], self.keys[start:stop], strict=True))
 
 
 @dataclass(frozen=True)
@@ -100,8 +140,10 @@ def _rank(earlier: Version, later: Version) -> tuple[int, bool] | None:
     alignment = align(*prints)
     filtered = prints[0].is_filtered or prints[1].is_filtered
     if earlier.files & later.files:
-        short = min(sum(one.letters) for one in prints) < SHORT
-        if (short and not filtered) or alignment.differing or not alignment.pairs:
+        short = prints[0].is_short or prints[1].is_short
+        if short and (not filtered or prints[0].content == prints[1].content):
+            return None
+        if alignment.differing or not alignment.pairs:
             return None
         if not _only_typos(earlier.dialogue, later.dialogue, prints, alignment):
             return None
@@ -116,12 +158,15 @@ def _only_typos(
     prints: tuple[Fingerprint, Fingerprint],
     alignment: Alignment,
 ) -> bool:
+    """Whether the sentences that correspond, but are not the same, are nearly so."""
     if not alignment.typos:
         return True
-    for ours, theirs in alignment.pairs:
-        if prints[0].texts[ours] != prints[1].texts[theirs]:
-            before = earlier.utterances[prints[0].utterances[ours]].text
-            after = later.utterances[prints[1].utterances[theirs]].text
-            if SequenceMatcher(None, before, after).ratio() < TYPO_LIKENESS:
-                return False
-    return True
+    changed = [(a, b) for a, b in alignment.pairs if prints[0].texts[a] != prints[1].texts[b]]
+    sides = []
+    for side, version in enumerate((earlier, later)):
+        sentences = [one for u in version.utterances for one in sentences_in(u.text) or [""]]
+        sides.append("".join(sentences[n] for n in dict.fromkeys(pair[side] for pair in changed)))
+    return (
+        SequenceMatcher(None, sides[0][:MOST_COMPARED], sides[1][:MOST_COMPARED], False).ratio()
+        >= TYPO_LIKENESS
+    )

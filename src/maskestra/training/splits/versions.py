@@ -17,7 +17,7 @@ from maskestra.files import cached, digest
 from maskestra.formats import jsonl
 from maskestra.identity.fingerprints import Fingerprints
 from maskestra.identity.merging import Merger
-from maskestra.identity.search import SHORT, identities, stock_contents
+from maskestra.identity.search import identities, stock_contents
 from maskestra.identity.versions import Version, families, merge_family
 from maskestra.training.splits.subset import Subset
 
@@ -52,9 +52,10 @@ def with_families(subsets: Sequence[Subset]) -> tuple[list[Subset], Array]:
     and in any format. With `group_by` it is the group's.
     """
     prints = Fingerprints.joined([subset.prints for subset in subsets])
-    stock = stock_contents(prints, _file_numbers(subsets))
+    files = _file_numbers(subsets)
+    stock = stock_contents(prints, files)
     labelled = _end_to_end(subsets, "usable") & subsets[0].supervised
-    family = families(prints, labelled, stock)
+    family = families(prints, files, labelled, stock)
     if subsets[0].files.view.group_by is None:
         draws = (identities(prints, stock)[family] >> np.uint64(11)) / 2**53
     else:
@@ -121,7 +122,7 @@ def _earlier_copies(subsets: Sequence[Subset], group: Array, among: Array) -> Ar
     last = numbers[first[which.ravel()]]
 
     files = _file_numbers(subsets)
-    short = np.concatenate([subset.prints.letters for subset in subsets])[numbers] < SHORT
+    short = np.concatenate([subset.prints.short for subset in subsets])[numbers]
     gone = np.zeros(len(group), bool)
     gone[numbers] = (numbers != last) & ~(short & (files[numbers] == files[last]))
     return gone
