@@ -17,7 +17,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from maskestra.dialogue import Dialogue, name_key
+from maskestra.dialogue import Dialogue, Label, name_key
 from maskestra.identity.turns import turn_numbers
 
 Array = NDArray[Any]
@@ -26,6 +26,7 @@ OPENING = 32  # letters
 LEAST_EVIDENCE = 40  # letters. Fewer than this say nothing of which dialogue they are from
 # Two dialogues that are within both of these can be identical by chance.
 SHORT_LETTERS, SHORT_SENTENCES = 160, 8
+_ADDED_NUMBERS = re.compile(r"( \(\d+\)){1,9}$")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 # It cuts wherever `--unit sentence` does, so both units of a dialogue give the same sentences.
 _SENTENCE_END = re.compile(r"[.!?…؟।][\"'”’)\]»」』]*\s+|[。！？]")
@@ -69,7 +70,7 @@ class Fingerprint:
             openings.append(crc32(stream[start : start + OPENING].encode()))
             start += len(sentence)
 
-        name = f" {position}" if dialogue.id is None else name_key(dialogue.id)
+        name = _lasting_name(dialogue.id, position)
         numbers = turn_numbers(dialogue) or range(1, len(dialogue.utterances) + 1)
         content = stream or "\n".join(texts)
         if len(stream) < LEAST_EVIDENCE and numbers and numbers[-1] > len(numbers):
@@ -96,6 +97,15 @@ class Fingerprint:
     def is_filtered(self) -> bool:
         """Whether its turn numbers show that rows are missing."""
         return bool(self.turns) and self.turns[-1] > self.utterances[-1] + 1
+
+
+def _lasting_name(id: Label | None, position: int) -> str:
+    """The same before and after a sheet has made up an id, or added a number to a repeated one."""
+    if id is None:
+        return "dialogue" if position == 0 else f"dialogue ({position + 1})"
+    name = name_key(id)
+    stem = _ADDED_NUMBERS.sub("", name)
+    return name if stem == "dialogue" else stem
 
 
 def sentences_in(text: str) -> list[str]:

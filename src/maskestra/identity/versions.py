@@ -1,5 +1,6 @@
 """Which dialogues of some files belong together, and which of those are one and the same."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -89,18 +90,27 @@ class _Numbering:
 
     def __init__(self, ids: Array, files: Array, keys: Array, pairs: list[tuple[int, int]]) -> None:
         self.ids, self.files, self.keys = ids, files, keys
-        self.related = {frozenset((keys[one], keys[other])) for one, other in pairs}
+        self.related: dict[int, set[int]] = defaultdict(set)
+        for one, other in pairs:
+            self.related[keys[one]].add(keys[other])
+            self.related[keys[other]].add(keys[one])
         self.agreement = cache(self._agreement)
 
     def _agreement(self, first: int, second: int) -> float:
         """Of the ids that both files have, the share that are of versions of one dialogue."""
         ours, theirs = (self._keys_by_id(file) for file in (first, second))
-        pairs = [frozenset((ours[id], theirs[id])) for id in ours.keys() & theirs.keys()]
-        return sum(len(pair) == 1 or pair in self.related for pair in pairs) / max(len(pairs), 1)
+        shared = ours.keys() & theirs.keys()
+        return sum(self._any_related(ours[id], theirs[id]) for id in shared) / max(len(shared), 1)
 
-    def _keys_by_id(self, file: int) -> dict[int, int]:
+    def _any_related(self, ours: set[int], theirs: set[int]) -> bool:
+        return any(key in theirs or not self.related[key].isdisjoint(theirs) for key in ours)
+
+    def _keys_by_id(self, file: int) -> dict[int, set[int]]:
         start, stop = np.searchsorted(self.files, [file, file + 1])
-        return dict(zip(self.ids[start:stop], self.keys[start:stop], strict=True))
+        found: dict[int, set[int]] = defaultdict(set)
+        for id, key in zip(self.ids[start:stop], self.keys[start:stop], strict=True):
+            found[id].add(key)
+        return found
 
 
 @dataclass(frozen=True)
@@ -139,9 +149,11 @@ def _rank(earlier: Version, later: Version) -> tuple[int, bool] | None:
     prints = Fingerprint.of(earlier.dialogue), Fingerprint.of(later.dialogue)
     alignment = align(*prints)
     filtered = prints[0].is_filtered or prints[1].is_filtered
+    same_id = later.dialogue.id is not None and prints[0].id == prints[1].id
     if earlier.files & later.files:
         short = prints[0].is_short or prints[1].is_short
-        if short and (not filtered or prints[0].content == prints[1].content):
+        is_part = prints[0].content != prints[1].content and (filtered or same_id)
+        if short and not is_part:
             return None
         if alignment.differing or not alignment.pairs:
             return None
@@ -149,7 +161,7 @@ def _rank(earlier: Version, later: Version) -> tuple[int, bool] | None:
             return None
     elif not alignment.pairs and not filtered:
         return None
-    return alignment.strength - alignment.differing, earlier.dialogue.id == later.dialogue.id
+    return alignment.strength - alignment.differing, same_id
 
 
 def _only_typos(
