@@ -19,6 +19,17 @@ from maskestra.errors import InputError
 WORKER = "MASKESTRA_WORKER"  # is set in the processes that `fit` starts itself
 
 
+class _SlurmTasks(SLURMEnvironment):
+    """The tasks that srun has started. A requeued job goes on by `--ckpt_path`."""
+
+    def __init__(self) -> None:
+        super().__init__(auto_requeue=False)
+
+    @staticmethod
+    def _validate_srun_variables() -> None:
+        """Lightning refuses a plain `--ntasks`, but the tasks on each node follow from it."""
+
+
 @dataclass(frozen=True)
 class Cluster:
     """The processes of one run, as this one sees them."""
@@ -47,10 +58,7 @@ class Cluster:
             return cls(device, here, here, nodes, int(env["RANK"]), True, TorchElasticEnvironment)
 
         devices, nodes = trainer["devices"], trainer["num_nodes"]
-        plugins = LightningEnvironment()  # or SLURM's would refuse some numbers of devices
-        here = Trainer(
-            accelerator=device, devices=devices, logger=False, plugins=plugins
-        ).num_devices
+        here = _count_devices(device, devices)
         if WORKER in env:
             return cls(device, devices, here, nodes, int(env["RANK"]), started=True)
         if _slurm_has_started(here * nodes):
@@ -76,9 +84,16 @@ class Cluster:
         plugins = given["plugins"] or []
         plugins = plugins if isinstance(plugins, list) else [plugins]
         if not any(isinstance(plugin, ClusterEnvironment) for plugin in plugins):
-            slurm = self.environment is SLURMEnvironment  # a requeued job resumes by --ckpt_path
-            plugins = [*plugins, SLURMEnvironment(False) if slurm else self.environment()]
+            plugins = [*plugins, self.environment()]
         return settings | {"plugins": plugins}
+
+
+def _count_devices(device: str, devices: Any) -> int:
+    plain = LightningEnvironment()  # SLURM's would refuse some numbers
+    try:
+        return Trainer(accelerator=device, devices=devices, logger=False, plugins=plain).num_devices
+    except (TypeError, ValueError) as error:
+        raise InputError(f"trainer.devices cannot be {devices}: {error}") from None
 
 
 def _slurm_has_started(wanted: int) -> bool:
@@ -107,4 +122,4 @@ def _of_slurm(device: str) -> Cluster:
     if tasks % nodes:
         raise InputError(f"SLURM's {tasks} tasks cannot be shared equally over {nodes} nodes.")
     here, rank = tasks // nodes, int(env["SLURM_PROCID"])
-    return Cluster(device, here, here, nodes, rank, True, SLURMEnvironment)
+    return Cluster(device, here, here, nodes, rank, True, _SlurmTasks)
