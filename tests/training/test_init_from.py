@@ -6,7 +6,7 @@ import maskestra
 from maskestra import InputError
 from maskestra.data.masking import FIRST_ROLE
 from maskestra.encoders import DEFAULT, RoleAware
-from maskestra.heads import RoleHead, TagHead, WordHead
+from maskestra.heads import Head, RoleHead, TagHead, WordHead
 from maskestra.model.folder import load_model
 from maskestra.model.transfer import transfer
 
@@ -105,3 +105,12 @@ def test_a_runs_config_without_init_from_gives_its_twin(fit, pretrained, court, 
     assert theirs.encoder.describe() == ours.encoder.describe()
     assert (type(theirs.encoder), theirs.recipe.schema.window) == (RoleAware, 32)
     assert not theirs.encoder.own_norm.weight.equal(ours.encoder.own_norm.weight)
+
+
+@pytest.mark.parametrize("name", Head.registry)
+def test_every_head_starts_from_a_saved_one_of_its_kind(name):
+    old, new = (network_for(hearings(), {"it": Head.registry[name]()}) for _ in range(2))
+    for weight in old.parameters():
+        weight.data += 1
+    assert "head it. New: none" in transfer(old, new)
+    torch.testing.assert_close(new.state_dict(), old.state_dict())

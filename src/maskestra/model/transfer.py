@@ -89,7 +89,6 @@ def _copy(source: nn.Module, target: nn.Module, optional: str | None = None) -> 
 
     The submodule called `optional` may be missing from either side.
     """
-    saved_layers = dict(source.named_modules())
     saved_weights = source.state_dict()
     copies = []
     for name, weight in target.state_dict().items():
@@ -98,7 +97,7 @@ def _copy(source: nn.Module, target: nn.Module, optional: str | None = None) -> 
                 continue
             return False
         path = name.rpartition(".")[0]
-        saved_layer, layer = saved_layers[path], target.get_submodule(path)
+        saved_layer, layer = source.get_submodule(path), target.get_submodule(path)
         values = saved_weights[name]
         if isinstance(saved_layer, NamedRows) and isinstance(layer, NamedRows):
             values = _matched_rows(saved_layer, values, layer, weight)
