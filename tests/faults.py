@@ -2,6 +2,7 @@
 
 import os
 import signal
+from pathlib import Path
 
 import torch
 from pytorch_lightning import Callback
@@ -34,3 +35,13 @@ class Fault(Callback):
 def fault(hook, count, what="kill"):
     settings = f"{{hook: {hook}, count: {count}, what: {what}}}"
     return f"--trainer.callbacks=[{{class_path: faults.Fault, init_args: {settings}}}]"
+
+
+class Ranks(Callback):
+    """Each process that trains leaves a file that says which it is."""
+
+    def __init__(self, folder: str):
+        self.folder = Path(folder)
+
+    def on_train_start(self, trainer, _):
+        (self.folder / f"rank {trainer.global_rank} of {trainer.world_size}").touch()
