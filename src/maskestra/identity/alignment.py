@@ -1,15 +1,16 @@
 """Which sentences of two versions correspond, and how far the versions differ.
 
 Sentences that are plainly the same become anchors. What lies between two anchors is judged by its
-length: the same letters cut another way, a corrected typo, or something else.
+length and sketch: the same letters cut another way, a corrected typo, or something else.
 """
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import accumulate, pairwise, takewhile
-from operator import eq
+from operator import eq, xor
 from typing import Any
 
 from maskestra.identity.fingerprints import Fingerprint
@@ -19,6 +20,7 @@ Keys = tuple[Sequence[Hashable], Sequence[Hashable]]  # for the sentences of eac
 
 SAME_NUMBERING = 0.7  # the share of the shared text that must have the same turn number
 TYPO_LETTERS, TYPO_SHARE = 3, 0.1  # by how much a correction may change a stretch's length
+TYPO_BITS = 12  # by how much it may change its sketch: three typos, or one word
 
 
 @dataclass
@@ -190,6 +192,9 @@ def _compare(
         return _compare_turns(first, ours, second, theirs, alignment)
 
     similar = abs(lengths[0] - lengths[1]) <= TYPO_LETTERS + TYPO_SHARE * max(lengths)
+    if first.id != second.id:  # under one id, a line may be reworded freely
+        changed = _sketch(first, ours) ^ _sketch(second, theirs)
+        similar &= changed.bit_count() <= TYPO_BITS
     if len(ours) == len(theirs):
         alignment.pairs += zip(ours, theirs, strict=True)
         alignment.typos += len(ours) * similar
@@ -202,6 +207,10 @@ def _compare(
     elif first.openings[ours[0]] == second.openings[theirs[0]]:
         alignment.pairs.append((ours[0], theirs[0]))
     return similar
+
+
+def _sketch(version: Fingerprint, stretch: range) -> int:
+    return reduce(xor, version.sketches[stretch.start : stretch.stop])
 
 
 def _compare_turns(

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
+from itertools import accumulate
 from typing import Any
 from zlib import crc32
 
@@ -35,6 +36,7 @@ _SENTENCE_END = re.compile(r"[.!?…؟।][\"'”’)\]»」』]*\s+|[。！？]
 OF_SENTENCES = {
     "texts": np.uint32,
     "openings": np.uint32,
+    "sketches": np.uint64,
     "letters": np.int32,
     "turns": np.float32,
     "utterances": np.int32,
@@ -50,6 +52,7 @@ class Fingerprint:
     id: int  # a digest of its id
     texts: list[int]  # (sentences,): a digest of each
     openings: list[int]  # (sentences,): a digest of the letters from there on, up to OPENING
+    sketches: list[int]  # (sentences,): see `_sketches`
     letters: list[int]  # (sentences,): how long each is
     turns: list[float]  # (sentences,): the turn number of its utterance
     utterances: list[int]  # (sentences,): the index of its utterance
@@ -70,6 +73,7 @@ class Fingerprint:
             openings.append(crc32(stream[start : start + OPENING].encode()))
             start += len(sentence)
 
+        lengths = [len(sentence) for sentence in sentences]
         name = _lasting_name(dialogue.id, position)
         numbers = turn_numbers(dialogue) or range(1, len(dialogue.utterances) + 1)
         content = stream or "\n".join(texts)
@@ -80,7 +84,8 @@ class Fingerprint:
             id=crc32(name.encode()),
             texts=[crc32(text.encode()) for text in texts],
             openings=openings,
-            letters=[len(sentence) for sentence in sentences],
+            sketches=_sketches(stream, lengths),
+            letters=lengths,
             turns=[numbers[index] for index in owners],
             utterances=owners,
         )
@@ -97,6 +102,25 @@ class Fingerprint:
     def is_filtered(self) -> bool:
         """Whether its turn numbers show that rows are missing."""
         return bool(self.turns) and self.turns[-1] > self.utterances[-1] + 1
+
+
+def _sketches(stream: str, lengths: list[int]) -> list[int]:
+    """For each sentence, 64 bits of which a typo changes four at most.
+
+    Each pair of neighbouring letters flips one bit. So the sketch of several sentences is the
+    exclusive or of theirs, wherever they are cut.
+    """
+    letters = np.frombuffer(f" {stream}".encode("utf-32-le"), np.uint32).astype(np.uint64)
+    pairs = scrambled(scrambled(letters[:-1]) ^ letters[1:])
+    flips = np.zeros(len(letters), np.uint64)
+    flips[1:] = np.uint64(1) << (pairs >> np.uint64(58))
+    at_ends = np.bitwise_xor.accumulate(flips)[list(accumulate(lengths, initial=0))]
+    return list((at_ends[:-1] ^ at_ends[1:]).tolist())
+
+
+def scrambled(values: Array) -> Array:
+    """Each number's multiplicative hash, whose high bits are the best mixed."""
+    return (values.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
 
 
 def _lasting_name(id: Label | None, position: int) -> str:

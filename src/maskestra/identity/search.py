@@ -15,6 +15,7 @@ from maskestra.identity.fingerprints import (
     OPENING,
     Array,
     Fingerprints,
+    scrambled,
 )
 
 MOST_VERSIONS = 6  # text that more dialogues than this have is a script, and no evidence
@@ -46,12 +47,8 @@ def stock_contents(prints: Fingerprints, files: Array) -> Array:
 
 def identities(prints: Fingerprints, stock: Array) -> Array:
     """(dialogues,): each one's content. For a stock content, the id must be the same too."""
-    with_id = prints.contents ^ _scrambled(prints.ids)
+    with_id = prints.contents ^ scrambled(prints.ids)
     return np.where(np.isin(prints.contents, stock), with_id, prints.contents)
-
-
-def _scrambled(values: Array) -> Array:
-    return (values.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
 
 
 class Index:
@@ -125,8 +122,8 @@ def _keys_of(prints: Fingerprints) -> list[Array]:
     """For each sentence: its text, its opening, and its text at that turn of that id."""
     texts, openings = (prints.arrays[name].astype(np.uint64) for name in ("texts", "openings"))
     turns = prints.arrays["turns"].view(np.uint32)
-    place = _scrambled(prints.spread(_scrambled(prints.ids)) ^ turns)
-    return [texts, openings, _scrambled(place ^ texts) >> np.uint64(32)]
+    place = scrambled(prints.spread(scrambled(prints.ids)) ^ turns)
+    return [texts, openings, scrambled(place ^ texts) >> np.uint64(32)]
 
 
 def _lookup(table: Array, keys: Array) -> tuple[Array, Array]:
