@@ -216,3 +216,29 @@ def test_links_keep_their_ends_across_gaps():
     spaced.dialogue.add_prediction("links", made)
     assert spaced.hand_back().predicted["links"] == [{"source": 1, "target": 2}]
     assert spaced.original.links == [{"source": 0, "target": 2}]
+
+
+def scripted(id, *lines):
+    return {"id": id, "utterances": [{"role": "agent", "text": line} for line in lines]}
+
+
+def test_another_line_of_the_same_length_is_not_a_typo():
+    script = ["Which parcel is it about?", "The one from last Tuesday.", "It left our depot today."]
+    first = scripted("a", *script, "Please send it back to us.")
+    other = scripted("b", *script, "You can keep waiting then.")
+    corrected = scripted("c", *script, "Please send it bakc to us.")
+
+    assert len(merge([first], [other])[0]) == 2
+    assert len(merge([first], [corrected])[0]) == 1
+
+
+def test_joining_turns_makes_no_gap_and_hides_none():
+    def numbered(turns):
+        said = zip(turns, "AABAAB", strict=True)
+        return parsed({"utterances": [{"turn": n, "speaker": s, "text": "Hi."} for n, s in said]})
+
+    assert gaps_in(recut(numbered([1, 2, 3, 4, 5, 6]), "turn")) == []
+    assert gaps_in(recut(numbered(["1", "2", "3", "4", "5", "6"]), "turn")) == []
+    assert gaps_in(recut(numbered([1, 2, 3, 4, 5, 9]), "turn")) == [3]
+    in_turns = recut(numbered([1, 2, 3, 4, 5, 6]), "turn")
+    assert gaps_in(recut(in_turns, "sentence")) == []

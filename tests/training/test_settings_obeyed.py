@@ -214,3 +214,29 @@ def test_a_damaged_cache_gives_the_same_run(tmp_path, monkeypatch, damage):
     for file in filter(lambda path: path.is_file(), (tmp_path / "cache").rglob("[!.]*")):
         file.write_bytes(damage(file.read_bytes()))
     assert tag(tmp_path / "second", files, trainer__max_steps=2).metrics == first.metrics
+
+
+def test_python_predicts_in_the_unit_that_the_model_was_trained_with(tmp_path):
+    run = tag(tmp_path / "run", calls(12, seed=0), data__unit="sentence")
+    new = [{"utterances": [{"role": "agent", "text": "Good morning. How can I help?"}]}]
+
+    (cut,) = run.model.predict(new)
+    (whole,) = run.model.predict(new, unit="none")
+
+    assert [u.text for u in cut.utterances] == ["Good morning.", "How can I help?"]
+    assert [u.text for u in whole.utterances] == ["Good morning. How can I help?"]
+
+
+def test_predict_reads_the_columns_of_training_where_a_table_has_them(tmp_path):
+    sheet = maskestra.to_frame(calls(12, seed=0)).rename(columns={"text": "cleaned"})
+    run = tag(tmp_path / "run", sheet, data__columns__text="cleaned")
+
+    def text_read(table):
+        (tmp_path / "new.csv").write_text(table)
+        out = tmp_path / "out.jsonl"
+        words = ["predict", run.folder / "model", tmp_path / "new.csv", "--out", out, "--overwrite"]
+        cli.run([*map(str, words)])
+        return next(maskestra.read(out)).utterances[0].text
+
+    assert text_read("role,text,cleaned\nagent,uh hello,hello\n") == "hello"
+    assert text_read("role,text\nagent,uh hello\n") == "uh hello"

@@ -1,13 +1,11 @@
 """`maskestra predict`: annotate dialogues with a trained model."""
 
-import logging
 from argparse import ArgumentParser
 from pathlib import Path
 
 from maskestra import load
 from maskestra.cli import streams
-
-log = logging.getLogger(__name__)
+from maskestra.formats.settings import WherePresent
 
 
 def run(parser: ArgumentParser, args: list[str]) -> None:
@@ -35,7 +33,8 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
     reading = predictor.network.reading
     if options.missing is None:
         options.missing = reading.get("missing")
-    if options.unit is None and reading.get("unit") in ("sentence", "turn"):
-        options.unit = reading["unit"]
-        log.info(f"The input is cut by {options.unit}, as in training. --unit none leaves it.")
-    streams.put(predictor.predict(streams.dialogues_in(options), options.probabilities), options)
+    for meaning, name in reading.get("columns", {}).items():
+        if name is not None and vars(options)[f"columns.{meaning}"] is None:
+            vars(options)[f"columns.{meaning}"] = WherePresent(name)
+    dialogues = streams.dialogues_in(options)
+    streams.put(predictor.predict(dialogues, options.probabilities, options.unit), options)

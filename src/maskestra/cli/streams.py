@@ -73,7 +73,7 @@ def reading_in(options: Namespace) -> Reading:
     """The reading settings that the command was given."""
     columns = {name: vars(options)[f"columns.{name}"] for name in vars(Columns())}
     return Reading(
-        columns=Columns.of(columns),
+        columns=Columns(**columns),
         missing=Reading.missing if options.missing is None else tuple(options.missing),
         encoding=options.encoding,
         drop_event_only=options.drop_event_only,

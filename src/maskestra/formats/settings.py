@@ -10,6 +10,10 @@ from maskestra.errors import InputError, listed
 Unit = Literal["sentence", "turn", "none"]
 
 
+class WherePresent(str):
+    """The name of a column that a model was trained with. Other tables need not have it."""
+
+
 @dataclass(frozen=True)
 class Columns:
     """A table's columns, where their names are not the usual ones.

@@ -16,6 +16,7 @@ _END = re.compile(
 )
 # Chinese and Japanese with their punctuation: no space goes between two of these.
 _FULL_WIDTH = re.compile(r"[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+LAST_TURN = "last_turn"  # of joined utterances, so that their numbers are not taken for a gap
 _TAKEN_FROM_FIRST = ("speaker", "role", "turn", "start", "event")  # when utterances are joined
 
 
@@ -72,10 +73,13 @@ def joined(parts: Sequence[dict[str, Any]]) -> dict[str, Any]:
             continue
         elif key in _TAKEN_FROM_FIRST:
             whole[key] = values[0]
-        elif key == "end":
+        elif key in ("end", LAST_TURN):
             whole[key] = values[-1]
         else:
             whole[key] = _joined_labels(values)
+    last_turn = parts[-1].get(LAST_TURN) or parts[-1].get("turn")
+    if last_turn is not None and last_turn != whole.get("turn"):
+        whole[LAST_TURN] = last_turn
     return whole
 
 

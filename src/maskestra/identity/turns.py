@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from copy import copy
-from itertools import pairwise
 from math import gcd
 from typing import Any
 
 from maskestra.dialogue import Dialogue, Link, Utterance
 from maskestra.formats.tables.cells import number
+from maskestra.formats.units import LAST_TURN
 
 MOST_TURN = 2**24  # larger numbers are times or ids, and a fingerprint cannot hold them exactly
 FEWEST_FOR_A_STEP = 4  # differences, to tell numbering in tens from a filter that kept every tenth
@@ -29,7 +29,11 @@ def gaps_in(dialogue: Dialogue) -> list[int]:
     numbers = turn_numbers(dialogue)
     if not numbers or not all(turn.is_integer() for turn in numbers):
         return []
-    steps = [int(after - before) for before, after in pairwise(numbers)]
+    ends = [
+        number(utterance.get(LAST_TURN) or turn) or turn
+        for utterance, turn in zip(dialogue.utterances, numbers, strict=True)
+    ]
+    steps = [max(int(after - end), 0) for end, after in zip(ends, numbers[1:], strict=False)]
     usual = gcd(*steps) if len(steps) >= FEWEST_FOR_A_STEP else 1
     return [index for index, step in enumerate(steps, 1) if step > usual]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
@@ -12,12 +13,16 @@ import torch
 
 from maskestra.dialogue import Dialogue, copies, runs
 from maskestra.errors import InputError, listed
+from maskestra.formats import adjusted
+from maskestra.formats.settings import Reading, Unit
 from maskestra.kernels.hardware import choose_device, has_bf16, return_freed_memory
 from maskestra.model.folder import load_model
 from maskestra.model.inference import annotate
 from maskestra.model.marks import mark
 from maskestra.model.network import Network
 from maskestra.model.notes import Notes
+
+log = logging.getLogger(__name__)
 
 READ_AHEAD = 4096  # utterances
 CHUNKS_BETWEEN_TRIMS = 16
@@ -46,20 +51,28 @@ class Predictor:
         return cls(load_model(Path(folder).expanduser()), device, precision)
 
     def predict(
-        self, dialogues: Iterable[Mapping[str, Any]], probabilities: bool = False
+        self,
+        dialogues: Iterable[Mapping[str, Any]],
+        probabilities: bool = False,
+        unit: Unit | None = None,
     ) -> Iterator[Dialogue]:
         """Yield an annotated copy of each dialogue, in order.
 
         Args:
             dialogues: Dialogues, or plain dicts of the same shape.
             probabilities: Whether to add every label's probability.
+            unit: Cut the dialogues anew, or "none". By default, they are cut as in training.
         """
         network = self.network
+        if unit is None and network.reading.get("unit") in ("sentence", "turn"):
+            unit = network.reading["unit"]
+            log.info(f'The input is cut by {unit}, as in training. The unit "none" leaves it.')
+        cut = adjusted(copies(dialogues), Reading(unit=unit))
         notes = Notes(network.recipe)
         in_full = network.predicting if probabilities else ()
         done: list[Dialogue] = []
         position = 0
-        for number, chunk in enumerate(runs(copies(dialogues), READ_AHEAD), 1):
+        for number, chunk in enumerate(runs(cut, READ_AHEAD), 1):
             if number % CHUNKS_BETWEEN_TRIMS == 0:
                 return_freed_memory()
             yield from done

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 
 from maskestra import limits
 from maskestra.errors import InputError, listed
-from maskestra.formats.settings import Columns
+from maskestra.formats.settings import Columns, WherePresent
 from maskestra.formats.tables.cells import OF_DIALOGUE, ORDER, PARENTS, SEVERAL
 from maskestra.formats.tables.predictions import LINK_COLUMNS, SINGLE_CELLS, TagColumns, find_tags
 
@@ -80,6 +80,8 @@ def find_column(cells: list[str], meaning: str, given: str | None) -> int | None
     if given in cells:
         return cells.index(given)
     keys = [_name_key(cell) for cell in cells]
+    if isinstance(given, WherePresent) and _name_key(given) not in keys:
+        given = None
     wanted = USUAL_NAMES[meaning].split() if given is None else [_name_key(given)]
     if meaning == "label":
         wanted.append("label" + SEVERAL)
@@ -146,10 +148,11 @@ def _find_meanings(names: list[str], columns: Columns, where: str) -> dict[str, 
     places: dict[str, int] = {}
     for meaning, name in asdict(columns).items():
         if name is not None:
-            place = find_column(names, meaning, name)
-            if place is None:
+            place = find_column(names, meaning, str(name))
+            if place is not None:
+                places[meaning] = place
+            elif not isinstance(name, WherePresent):
                 raise no_column(meaning, name, names, where)
-            places[meaning] = place
     for meaning in USUAL_NAMES:
         if meaning not in places:
             free = ["" if place in places.values() else name for place, name in enumerate(names)]
