@@ -242,3 +242,18 @@ def test_joining_turns_makes_no_gap_and_hides_none():
     assert gaps_in(recut(numbered([1, 2, 3, 4, 5, 9]), "turn")) == [3]
     in_turns = recut(numbered([1, 2, 3, 4, 5, 6]), "turn")
     assert gaps_in(recut(in_turns, "sentence")) == []
+
+
+@pytest.mark.parametrize("count", [6, 20])
+def test_dialogues_of_a_few_stock_lines_are_not_taken_for_parts_of_each_other(count):
+    for seed in range(5):
+        rng = Random(seed)
+        lines = ["Press one for sales.", "Please hold.", "Say that again."]
+        files = [
+            [
+                scripted(f"{file}{n}", *rng.choices(lines, k=rng.randint(8, 24)))
+                for n in range(count)
+            ]
+            for file in "ab"
+        ]
+        assert len(merge(*files)[0]) == 2 * count

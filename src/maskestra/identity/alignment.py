@@ -39,6 +39,12 @@ class Alignment:
         """The letters that agree."""
         return sum(letters for _, letters in self.agreeing)
 
+    @property
+    def skips(self) -> int:
+        """How often sentences of either version are passed over, from one pair to the next."""
+        steps = pairwise(self.pairs)
+        return sum(max(after[0] - before[0], after[1] - before[1]) > 1 for before, after in steps)
+
 
 def align(first: Fingerprint, second: Fingerprint) -> Alignment:
     """Lay two fingerprints side by side. They need not be of one dialogue."""

@@ -14,6 +14,7 @@ from maskestra.identity.fingerprints import (
     LEAST_EVIDENCE,
     OPENING,
     Array,
+    Fingerprint,
     Fingerprints,
     scrambled,
 )
@@ -21,6 +22,7 @@ from maskestra.identity.fingerprints import (
 MOST_VERSIONS = 6  # text that more dialogues than this have is a script, and no evidence
 EVIDENCE_AT_ITS_TURN = 12  # rare letters that suffice in a filtered version with its turn numbers
 EVIDENCE_PER_DIFFERENCE = 6  # rare letters in common, for each letter that differs
+EVIDENCE_PER_SKIP = 12  # rare letters in common, for each run of sentences that one version lacks
 AGREEING_PER_TYPO = 3  # sentences
 LEAST_SHARE = 0.2  # of the shorter one's letters that must be shared, for it to be looked at
 MOST_CANDIDATES = 8  # for one dialogue
@@ -98,9 +100,8 @@ class Index:
             for known in options[:MOST_CANDIDATES]:
                 theirs = self.known[known]
                 alignment = align(ours, theirs)
-                numbered = alignment.same_numbering and (ours.is_filtered or theirs.is_filtered)
-                least = EVIDENCE_AT_ITS_TURN if numbered else LEAST_EVIDENCE
-                if _shares_rare_text(alignment, rare[queries.rows_of(query)], least):
+                least = _least_evidence(ours, theirs, alignment)
+                if _shares_rare_text(ours, alignment, rare[queries.rows_of(query)], least):
                     yield Match(query, known, alignment)
                 elif ours.id == theirs.id and _agrees_turn_by_turn(alignment):
                     yield Match(query, known, alignment, by_id=True)
@@ -138,12 +139,27 @@ def _lookup(table: Array, keys: Array) -> tuple[Array, Array]:
     return sentences, owners.astype(np.int64)
 
 
-def _shares_rare_text(alignment: Alignment, rare: Array, least: int) -> bool:
-    """Whether the rare text that agrees outweighs what differs. `rare` is of the first version."""
+def _least_evidence(ours: Fingerprint, theirs: Fingerprint, alignment: Alignment) -> int:
+    """The rare letters that two versions must share.
+
+    A long scripted dialogue holds many a short one by chance, if its lines may be skipped freely.
+    """
+    if alignment.same_numbering and (ours.is_filtered or theirs.is_filtered):
+        return EVIDENCE_AT_ITS_TURN
+    if ours.id == theirs.id:
+        return LEAST_EVIDENCE
+    return LEAST_EVIDENCE + EVIDENCE_PER_SKIP * alignment.skips
+
+
+def _shares_rare_text(ours: Fingerprint, alignment: Alignment, rare: Array, least: int) -> bool:
+    """Whether the rare text that agrees outweighs what differs. A repeated sentence counts once.
+
+    `ours` is the alignment's first version, and `rare` says which of its sentences are rare.
+    """
     if alignment.typos > max(1, len(alignment.agreeing) // AGREEING_PER_TYPO):
         return False
-    evidence = sum(letters for sentence, letters in alignment.agreeing if rare[sentence])
-    return evidence >= max(least, EVIDENCE_PER_DIFFERENCE * alignment.differing)
+    distinct = {ours.texts[n]: letters for n, letters in alignment.agreeing if rare[n]}
+    return sum(distinct.values()) >= max(least, EVIDENCE_PER_DIFFERENCE * alignment.differing)
 
 
 def _agrees_turn_by_turn(alignment: Alignment) -> bool:

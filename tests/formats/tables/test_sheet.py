@@ -102,7 +102,7 @@ def test_the_users_columns_come_back_with_predictions_beside_them(tmp_path, name
     given = maskestra.read(tmp_path / "in.csv", columns={"text": "said"})
     maskestra.write(maskestra.load(tagger / "model").predict(given), tmp_path / name)
     header, *rows = rows_of(tmp_path / name)
-    ours = ["label", "predicted_label", "predicted_label_probability"]
+    ours = ["label", "predicted_label", "predicted_label_probability", "predicted_label_seen"]
     assert header == ["turn", "Notes", "Call", "said", "Empty", *ours]
     assert [[str(x) for x in row[:6]] for row in rows] == [
         ["1", "N/A", "007", "it is red", "", ""],
