@@ -55,7 +55,7 @@ def works(folder: Path, utterances: int) -> dict:
         {"call": n // 50, "speaker": u.speaker.upper(), "text": u.text} for n, u in enumerate(said)
     ]
     for utterance in said:
-        utterance.add_prediction("act", {"value": "S", "probability": 0.5})
+        utterance.add_prediction("act", {"value": "S", "probability": 0.5, "seen": "no"})
     results = [
         maskestra.Dialogue.parse({"utterances": said[n : n + 50]}, "")
         for n in range(0, len(said), 50)
@@ -107,7 +107,7 @@ def through_python(line: str, folder: Path) -> list[float]:
         change = maskestra.load(folder / "run/model").predict
 
     def work() -> None:
-        maskestra.write(change(maskestra.read(folder / source)), folder / out)
+        maskestra.write(change(maskestra.read(folder / source)), folder / f"python-{out}")
 
     return [seconds(work) for _ in range(2)]
 
