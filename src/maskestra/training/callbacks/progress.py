@@ -24,7 +24,7 @@ def print_data(data: DialogueData) -> None:
             counts = f"{subset.dialogues.sum():,}", f"{corpus.tokens.sum():,}"
             rows.append([side, subset.name, *counts, *map(subset.status, heads)])
     columns = ["split", "corpus", "dialogues", "tokens", *heads]
-    terminal.console(stderr=True).print(terminal.table(columns, rows))
+    terminal.print_whole(terminal.console(stderr=True), terminal.table(columns, rows))
 
 
 class Curves(Callback):
