@@ -138,12 +138,10 @@ def chains(ours, count) -> Job:
 
 def linking(ours, tokens) -> Job:
     """The paper's network and its summed loss, without a gradient and in fp32."""
-    head = LinkHead(features=False, layers=0, relations=False)
-    network, mix = built("molweni:val", BiLSTM(), head)
-    batch, encoder = (
-        mix.batch(mix.orders(tokens, (0,), True, 0, 1)[0], ["it"]),
-        network.eval().encoder,
-    )
+    paper = LinkHead(features=False, layers=0, relations=False)
+    network, mix = built("molweni:val", BiLSTM(), paper)
+    encoder, head = network.eval().encoder, network.heads["it"]
+    batch = mix.batch(mix.orders(tokens, (0,), True, 0, 1)[0], ["it"])
     inputs, targets = batch.inputs, batch.targets["it"]
     cells = [(j, d) for j, place in enumerate(targets.gold) for d in range(min(place, 10))]
     child, gap = torch.tensor(cells).T
