@@ -85,12 +85,12 @@ def test_two_labelled_dialogues_among_many_go_one_to_each_side(file):
 
 def test_the_tokenizer_and_labels_know_nothing_of_held_out_dialogues(file):
     dialogues = list(echo_dialogues(50, 0))
-    network, data = prepared(file(dialogues))
+    network, data = prepared(file(dialogues), holdout=0.2)  # the default would count the new labels
     for dialogue in dialogues:
         if dialogue["id"] in held_out(data, dialogues):
             dialogue["utterances"] += [{"text": "", "label": "new", "role": "new"}]
             dialogue["utterances"][0]["text"] += " ?!" * 50  # no letters, so it stays the same one
-    again, _ = prepared(file(dialogues))
+    again, _ = prepared(file(dialogues), holdout=0.2)
     assert again.recipe.tokenizer.json == network.recipe.tokenizer.json
     assert again.recipe.schema == network.recipe.schema
 
