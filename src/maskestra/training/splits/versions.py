@@ -4,6 +4,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 
 import msgspec
@@ -55,13 +56,24 @@ def with_families(subsets: Sequence[Subset]) -> tuple[list[Subset], Array]:
     files = _file_numbers(subsets)
     stock = stock_contents(prints, files)
     labelled = _end_to_end(subsets, "usable") & subsets[0].supervised
-    family = families(prints, files, labelled, stock)
+    family = _cached_families(prints, files, labelled, stock)
     if subsets[0].files.view.group_by is None:
         draws = (identities(prints, stock)[family] >> np.uint64(11)) / 2**53
     else:
         draws = _shared_by_families(_end_to_end(subsets, "draws"), family)
     own = zip(subsets, _by_subset(subsets, family), _by_subset(subsets, draws), strict=True)
     return [replace(subset, families=f, draws=d) for subset, f, d in own], stock
+
+
+def _cached_families(prints: Fingerprints, files: Array, labelled: Array, stock: Array) -> Array:
+    """Searching a million utterances takes many seconds, which a resumed run should not repeat."""
+
+    def fill(folder: Path) -> None:
+        np.save(folder / "families.npy", families(prints, files, labelled, stock))
+
+    arrays = (*prints.arrays.values(), files, labelled)
+    key = digest(VERSION, [sha256(np.ascontiguousarray(x).data).hexdigest() for x in arrays])
+    return np.asarray(np.load(cached("families", key, fill) / "families.npy"))
 
 
 def _shared_by_families(draws: Array, family: Array) -> Array:
