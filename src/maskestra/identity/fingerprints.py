@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maskestra.dialogue import Dialogue, Label, name_key
+from maskestra.files import digest
 from maskestra.identity.turns import turn_numbers
 
 Array = NDArray[Any]
@@ -92,6 +93,10 @@ class Fingerprint:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    def turn_of_utterance(self) -> dict[int, float]:
+        """Each utterance's turn number, by its index."""
+        return dict(zip(self.utterances, self.turns, strict=True))
 
     @property
     def is_short(self) -> bool:
@@ -220,3 +225,8 @@ class Fingerprints:
         last = self.offsets[1:][spoken] - 1
         found[spoken] = self.arrays["turns"][last] > self.arrays["utterances"][last] + 1
         return found
+
+
+def digest_of_contents(groups: Iterable[Fingerprints]) -> str:
+    """What tells whether two runs were tested on the same dialogues."""
+    return digest([group.contents.tobytes() for group in groups])

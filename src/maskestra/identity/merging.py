@@ -42,7 +42,7 @@ class Merger:
         prints = Fingerprint.of(earlier), Fingerprint.of(later)
         alignment = align(*prints)
         pairs = [(prints[0].utterances[a], prints[1].utterances[b]) for a, b in alignment.pairs]
-        turns = [dict(zip(one.utterances, one.turns, strict=True)) for one in prints]
+        turns = [one.turn_of_utterance() for one in prints]
 
         utterances: list[Utterance] = []
         places: tuple[dict[int, int], dict[int, int]] = {}, {}
@@ -155,15 +155,14 @@ def _cut_alike(earlier: Dialogue, later: Dialogue) -> tuple[Dialogue, Dialogue]:
         owners = prints[side].utterances
         touched = {owners[sentence] for sentence in paired}
         partly = touched & {owner for s, owner in enumerate(owners) if s not in paired}
-        results.append(_into_sentences(version, partly) if partly else version)
+        results.append(_into_sentences(version, prints[side], partly) if partly else version)
     return results[0], results[1]
 
 
-def _into_sentences(dialogue: Dialogue, chosen: set[int]) -> Dialogue:
+def _into_sentences(dialogue: Dialogue, fingerprint: Fingerprint, chosen: set[int]) -> Dialogue:
     utterances: list[Utterance] = []
     places = []
-    turns = Fingerprint.of(dialogue)
-    numbers = dict(zip(turns.utterances, turns.turns, strict=True))
+    numbers = fingerprint.turn_of_utterance()
     for index, utterance in enumerate(dialogue.utterances):
         places.append(len(utterances))
         parts = sentences_of(utterance) if index in chosen else [utterance]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -121,6 +121,11 @@ class Version:
     files: frozenset[int]  # the numbers of the files that it came from
     members: tuple[int, ...]  # the numbers of the dialogues that it came from
 
+    @cached_property
+    def fingerprint(self) -> Fingerprint:
+        """It is kept, since each member of a family is compared with all the earlier ones."""
+        return Fingerprint.of(self.dialogue)
+
 
 def merge_family(family: Sequence[Version], merger: Merger) -> list[Version]:
     """Merge the members that are one dialogue, in the order given."""
@@ -146,7 +151,7 @@ def _rank(earlier: Version, later: Version) -> tuple[int, bool] | None:
 
     One file seldom has a dialogue twice, so there the two must differ by no more than a typo.
     """
-    prints = Fingerprint.of(earlier.dialogue), Fingerprint.of(later.dialogue)
+    prints = earlier.fingerprint, later.fingerprint
     alignment = align(*prints)
     filtered = prints[0].is_filtered or prints[1].is_filtered
     same_id = later.dialogue.id is not None and prints[0].id == prints[1].id

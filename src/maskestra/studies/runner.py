@@ -14,7 +14,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from maskestra import corpora, plugins
+from maskestra import plugins
 from maskestra.errors import InputError
 from maskestra.scoring.results import Tallies
 from maskestra.studies.folder import Result, StudyFolder
@@ -125,13 +125,7 @@ def _take_step(
 
     for file in plugin_files:
         plugins.load(file, "--plugin")
-    if run.step != "attach":
-        return steps.fit(run, folder)
-    result, tallies = steps.attach(run, folder)
-    if run.rules and run.rules.dev:  # its labels tuned the rules, so they count as used
-        dev = corpora.read(run.rules.dev)
-        result.dialogues["dev"] = sum(1 for dialogue in dev if dialogue.links_annotated)
-    return result, tallies
+    return steps.attach(run, folder) if run.step == "attach" else steps.fit(run, folder)
 
 
 def _log_to_file(run: Run, folder: StudyFolder) -> logging.Logger:

@@ -1,7 +1,6 @@
 """What one run of a study does, in a process of its own."""
 
 import shutil
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from maskestra import corpora, output
 from maskestra.data.coding import Coding
-from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
-from maskestra.files import digest
-from maskestra.identity.fingerprints import Fingerprints
+from maskestra.identity.fingerprints import Fingerprints, digest_of_contents
 from maskestra.scoring.results import Tallies, metrics_of, summed, tallies_of
 from maskestra.scoring.storage import decode_tallies
 from maskestra.studies.folder import Result, StudyFolder
@@ -50,17 +47,15 @@ def attach(run: Run, folder: StudyFolder) -> Outcome:
         figures = metrics_of(summed(tallies[split]))
         result.metrics |= {f"{split}/{name}": value for name, value in figures.items()}
     if "test" in tallies:
-        result.tested = _test_digest(corpora.read(_attached(run, folder, "test")))
+        tested = Fingerprints.of_dialogues(corpora.read(_attached(run, folder, "test")))
+        result.tested = digest_of_contents([tested])
+    if attacher.dev:  # its labels tuned the rules, so they count as used
+        result.dialogues["dev"] = len(attacher.dev)
     return result, tallies.get("test", [])
 
 
 def _attached(run: Run, folder: StudyFolder, split: str) -> Path:
     return folder.of(run) / f"{split}.jsonl"
-
-
-def _test_digest(dialogues: Iterable[Dialogue]) -> str:
-    """As in the `metrics.json` of a run that is tested on these dialogues."""
-    return digest([Fingerprints.of_dialogues(dialogues).contents.tobytes()])
 
 
 def fit(run: Run, folder: StudyFolder) -> Outcome:

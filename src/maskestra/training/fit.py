@@ -14,7 +14,8 @@ from lightning_fabric.utilities.exceptions import MisconfigurationException
 from pytorch_lightning import Callback, Trainer, seed_everything
 
 from maskestra.errors import InputError
-from maskestra.files import digest, replacing
+from maskestra.files import replacing
+from maskestra.identity.fingerprints import digest_of_contents
 from maskestra.model.folder import load_model, save_model, set_weights, weights_of
 from maskestra.model.network import Network
 from maskestra.scoring.storage import encode_tallies
@@ -194,9 +195,7 @@ class Training:
             "seed": self.config.seed_everything,
             "versions": {"python": platform.python_version()} | {x: version(x) for x in PACKAGES},
             "data_digest": self.state.digests[""],
-            "test_digest": digest(
-                [x.prints.contents.tobytes() for x in split.used.get("test", [])]
-            ),
+            "test_digest": digest_of_contents(x.prints for x in split.used.get("test", [])),
             "dialogues": {side: count_dialogues(own) for side, own in split.chosen.items()},
             "labelled_dialogues": {side: count_usable(own) for side, own in split.used.items()},
             "left_out": split.left_out,
