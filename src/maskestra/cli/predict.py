@@ -5,7 +5,7 @@ from pathlib import Path
 
 from maskestra import load
 from maskestra.cli import streams
-from maskestra.formats.settings import WherePresent
+from maskestra.formats.settings import Unit, WherePresent
 
 
 def run(parser: ArgumentParser, args: list[str]) -> None:
@@ -37,4 +37,5 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
         if name is not None and vars(options)[f"columns.{meaning}"] is None:
             vars(options)[f"columns.{meaning}"] = WherePresent(name)
     dialogues = streams.dialogues_in(options)
-    streams.put(predictor.predict(dialogues, options.probabilities, options.unit), options)
+    unit: Unit | None = "none" if options.unit else None  # reading has cut by --unit already
+    streams.put(predictor.predict(dialogues, options.probabilities, unit), options)
