@@ -107,9 +107,10 @@ class DialogueData(LightningDataModule):
         """One of whole dialogues, and one for each group of heads that keep their own tally."""
         mix, rank, ranks = self.mixes[side], self._running.global_rank, self._running.world_size
         loaders: list[DataLoader[Any]] = []
-        whole = _Dialogues(self.split.used[side], mix, self.scored, self.config.batch_tokens)
+        whole = _Dialogues(
+            self.split.used[side], mix, self.scored, self.config.batch_tokens, rank, ranks
+        )
         if whole.plan:
-            whole.rank, whole.ranks = rank, ranks
             loaders.append(DataLoader(whole, batch_size=None, collate_fn=_as_it_is))
         for heads in self.tallied:
             tokens = self.config.batch_tokens * ranks
@@ -156,9 +157,15 @@ class _Dialogues(IterableDataset[WholeDialogues]):
     """The dialogues that have gold values, read from their files a batch at a time."""
 
     def __init__(
-        self, subsets: Sequence[Subset], mix: Mix, heads: Sequence[str], batch_tokens: int
+        self,
+        subsets: Sequence[Subset],
+        mix: Mix,
+        heads: Sequence[str],
+        batch_tokens: int,
+        rank: int,
+        ranks: int,
     ) -> None:
-        self.rank, self.ranks = 0, 1
+        self.rank, self.ranks = rank, ranks
         # For each subset: its heads, the dialogues that they want, and the size of each batch.
         self.plan: list[tuple[Subset, tuple[str, ...], Any, list[int]]] = []
         for subset, corpus in zip(subsets, mix.corpora, strict=True):

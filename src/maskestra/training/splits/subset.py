@@ -11,7 +11,7 @@ import numpy as np
 
 from maskestra.data.corpus import Selection
 from maskestra.data.metadata import Metadata
-from maskestra.data.ragged import Array, offsets
+from maskestra.data.ragged import Array, offsets, ranges
 from maskestra.data.schema import Field, Labels
 from maskestra.data.task import Task
 from maskestra.identity.fingerprints import Fingerprints
@@ -88,7 +88,7 @@ class Subset:
         counts = np.zeros(len(dialogues), np.int64)
         sizes = self.metadata.sizes[dialogues]
         starts = offsets(sizes)[:-1]
-        rows = np.arange(sizes.sum()) + np.repeat(self.metadata.offsets[dialogues] - starts, sizes)
+        rows = ranges(self.metadata.offsets[dialogues], sizes)
         for task in (self.tasks[head] for head in self._leading_heads if len(dialogues)):
             own = np.add.reduceat(task.candidates(self.metadata)[rows], starts, dtype=np.int64)
             counts = np.maximum(counts, np.minimum(own, 1) if task.scope == "dialogue" else own)
