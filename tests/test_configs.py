@@ -58,6 +58,8 @@ def answers_the_question(pair):
 def catalogue(tmp_path, monkeypatch):
     """Fills a cache with stand-ins for the corpora, each split with dialogues of its own."""
     monkeypatch.setenv("MASKESTRA_MIRROR", str(tmp_path / "absent"))  # so nothing is downloaded
+    # The shared cache may hold the real corpora, and other tests must not find the stand-ins.
+    monkeypatch.setenv("MASKESTRA_CACHE", str(tmp_path / "cache"))
 
     def fill(name, folder):
         for split, count in {"train": 40, "val": 8, "test": 12}.items():
