@@ -159,7 +159,7 @@ def test_a_workbook_that_cannot_be_read_whole_is_kept(tmp_path, part):
         ("a.csv", "item,price\ntea,3\n", "cannot be read"),
         ("a.xlsx", "not a workbook", "cannot be read"),
         ("a.jsonl", "{broken", "cannot be read"),
-        ("a.jsonl", '{"id": "c", "segments": [{"text": "Okay.", "words": []}]}', "segments"),
+        ("a.jsonl", '{"id": "c", "segments": [{"text": "Okay.", "words": []}]}', "whisper"),
         ("a.html", "<p>My page</p>", "not an untouched page"),
     ],
 )

@@ -10,7 +10,8 @@ from maskestra.corpora import locate, read_sources
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
 from maskestra.files import path_of
-from maskestra.formats import files_in, jsonl
+from maskestra.formats import jsonl
+from maskestra.formats.folders import files_in
 from maskestra.formats.roles import roles_in
 from maskestra.formats.settings import Columns, Reading, Unit
 from maskestra.output import store
@@ -23,6 +24,7 @@ def add_input(parser: ArgumentParser) -> None:
     """
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="a file, a folder, or a split such as swda:val")
+    add("--format", metavar="NAME", help="the files' format (default: each file's content tells)")
     for name in vars(Columns()):
         add(f"--columns.{name}", metavar="NAME", help=f"a table's {name} column")
     add(
@@ -79,6 +81,7 @@ def reading_in(options: Namespace) -> Reading:
         drop_event_only=options.drop_event_only,
         unit=options.unit,
         roles=roles_in(options.roles, options.encoding),
+        format=options.format,
     )
 
 
@@ -106,7 +109,8 @@ def check_free(
     inputs = [path_of(other, option) for other in others if other]
     if out.exists():
         for source in sources:
-            inputs += files_in(locate(source), report=False)
+            path = locate(source)
+            inputs += files_in(path, Reading(), report=False) if path.is_dir() else [path]
     if any(_is_same_file(out, path) for path in inputs):
         raise InputError(f"{option}: {out} is also an input. Choose another name.")
 

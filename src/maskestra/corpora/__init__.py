@@ -15,7 +15,8 @@ from maskestra.corpora.splits import SPLITS
 from maskestra.dialogue import Dialogue, Label
 from maskestra.errors import InputError, listed
 from maskestra.files import path_of
-from maskestra.formats import adjusted, files_in, read_files
+from maskestra.formats import adjusted, read_files
+from maskestra.formats.folders import files_in
 from maskestra.formats.roles import Roles, roles_in
 from maskestra.formats.settings import Columns, Reading, Unit
 from maskestra.formats.tables import frame
@@ -49,13 +50,16 @@ def locate(source: str | PathLike[str]) -> Path:
 def reading_of(source: str | PathLike[str], reading: Reading) -> Reading:
     """The settings for one source. Those that describe the user's files do not fit a corpus."""
     if corpus_of(source):
-        return replace(reading, columns=Columns(), missing=(), encoding=Reading.encoding)
+        return replace(
+            reading, columns=Columns(), missing=(), encoding=Reading.encoding, format=None
+        )
     return reading
 
 
 def read(
     path: str | PathLike[str] | DataFrame | Iterable[str | PathLike[str] | DataFrame],
     *,
+    format: str | None = None,
     columns: Mapping[str, str | None] | None = None,
     missing: Sequence[str] | None = Reading.missing,
     encoding: str = Reading.encoding,
@@ -67,6 +71,7 @@ def read(
 
     Args:
         path: What to read, or a list of such things.
+        format: The files' format, such as "otter". By default, each file's content tells.
         columns: A table's `dialogue`, `turn`, `speaker`, `role` or `text` column, if its name is
             not a usual one.
         missing: Cells that mean "unlabelled", besides the empty one.
@@ -86,6 +91,7 @@ def read(
         drop_event_only=bool(drop_event_only),
         unit=unit,
         roles=roles_in(roles, encoding),
+        format=format,
     )
     return read_sources(_sources_in(path), reading)
 
@@ -98,7 +104,8 @@ def read_sources(sources: Sequence[Any], reading: Reading) -> Iterator[Dialogue]
             name = f"DataFrame {number}" if len(sources) > 1 else "DataFrame"
             readers.append(adjusted(frame.read(source, name, reading), reading))
         else:
-            readers.append(read_files(files_in(locate(source)), reading_of(source, reading)))
+            own_reading = reading_of(source, reading)
+            readers.append(read_files(files_in(locate(source), own_reading), own_reading))
     return chain.from_iterable(readers)
 
 

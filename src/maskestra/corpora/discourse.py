@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from maskestra.dialogue import Dialogue
-from maskestra.formats import jsonl
+from maskestra.formats import read_files
 from maskestra.formats.settings import Reading
 
 STAC_FILES = {"train": "train/train.json", "test": "test/test.json"}
@@ -31,7 +31,7 @@ def _read(folder: Path, names: dict[str, str]) -> Iterator[tuple[str, Dialogue]]
     for split, name in names.items():
         if not (folder / name).exists():
             raise FileNotFoundError(name)
-        for dialogue in jsonl.read(folder / name, Reading()):
+        for dialogue in read_files([folder / name], Reading()):
             yield split, dialogue
 
 

@@ -9,19 +9,16 @@ from typing import Any
 
 from maskestra.dialogue import Dialogue, Label, Link, Utterance, label_key
 from maskestra.errors import InputError, counted, listed
-from maskestra.formats import READERS, jsonl, read_files
+from maskestra.formats import read_files
+from maskestra.formats.format import File
+from maskestra.formats.registry import ENDINGS, format_of
 from maskestra.formats.settings import Reading
 from maskestra.formats.tables import cells, delimited, workbook
 from maskestra.formats.text import suffix
 
-# For each type of file, what says which part of it is passed over when it is read.
-_UNREAD_PARTS = {
-    ".jsonl": jsonl.unread_part,
-    ".ndjson": jsonl.unread_part,
-    ".csv": delimited.unread_part,
-    ".tsv": delimited.unread_part,
-    ".xlsx": workbook.unread_part,
-}
+# For a format, what says which part of a file is passed over when it is read.
+_UNREAD_PARTS = {"csv": delimited.unread_part, "xlsx": workbook.unread_part}
+_READ_WHOLE = {"dialogues", "json-rows", "messages", "edus"}  # the formats that pass over nothing
 _COMPARED_APART = {"text", "id", "utterances", "links", "links_annotated", "predicted"}
 _NOT_LABELS = {"speaker", "role", "turn", "start", "end"}
 
@@ -57,11 +54,11 @@ def loss_in_replacing(old: Path, new: Path, readings: Sequence[Reading]) -> str 
 
     Each file is read with the first of the `readings` that fits it.
     """
-    if suffix(old) not in READERS:
+    if suffix(old) not in ENDINGS:
         return "it is not an untouched page of Maskestra's"
     try:
         old_dialogues, reading = _read_whole(old, readings)
-        unread = _UNREAD_PARTS[suffix(old)](old, reading)
+        unread = _unread_part(old, reading)
     except InputError as error:
         problem = str(error).removeprefix(str(old)).strip(":,. ")
         return f"it cannot be read, so what it holds is not known ({problem})"
@@ -74,6 +71,14 @@ def loss_in_replacing(old: Path, new: Path, readings: Sequence[Reading]) -> str 
         new_dialogues = []
     loss = loss_between(old_dialogues, new_dialogues)
     return f"the new file would lack {loss}" if loss.size else None
+
+
+def _unread_part(path: Path, reading: Reading) -> str | None:
+    """What the file holds that reading passes over, in words."""
+    format = format_of(File(path, reading))
+    if format.name in _UNREAD_PARTS:
+        return _UNREAD_PARTS[format.name](path, reading)
+    return None if format.name in _READ_WHOLE else f"the details of its format, {format.name}"
 
 
 def _read_whole(path: Path, readings: Sequence[Reading]) -> tuple[list[Dialogue], Reading]:

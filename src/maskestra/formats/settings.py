@@ -60,7 +60,10 @@ class Reading:
     drop_event_only: bool = False
     unit: Unit | None = None  # None is "not given", and neither it nor "none" cuts anything
     roles: tuple[tuple[str, Label], ...] = ()  # each speaker's key and role
+    format: str | None = None  # None lets each file's signature decide
 
     def __post_init__(self) -> None:
+        if not isinstance(self.format, str | None):
+            raise InputError(f'format: expected a name such as "otter", not {self.format!r:.60}.')
         if not isinstance(self.unit, str | None) or self.unit not in (None, *get_args(Unit)):
             raise InputError(f"--unit is sentence, turn or none, not {self.unit}.")

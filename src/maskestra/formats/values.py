@@ -29,6 +29,13 @@ def value_in(path: Path, encoding: str) -> Any:
     return _decoded(text, path, 1, whole_file=True)
 
 
+def as_object(value: Any, where: str) -> dict[str, Any]:
+    """The value, which must be a JSON object."""
+    if not isinstance(value, dict):
+        raise InputError(f"{where}: expected an object, found {value!r:.60}.")
+    return value
+
+
 def _decoded(text: str, path: Path, line: int, whole_file: bool) -> Any:
     _check_size(text, path, line)
     try:

@@ -70,7 +70,11 @@ def fit(run: Run, folder: StudyFolder) -> Outcome:
             flags.append(f"--model.init_from={RunFolder(folder.of(earlier)).model}")
         else:
             paths = {split: _attached(earlier, folder, split) for split in SPLITS}
-            attached = {k: Source(str(x), encoding="utf-8") for k, x in paths.items() if x.exists()}
+            attached = {
+                k: Source(str(x), encoding="utf-8", format="dialogues")
+                for k, x in paths.items()
+                if x.exists()
+            }
     config = parse_flags(flags)
     finished = train(replace(config, data=replace(config.data, **attached)))
 

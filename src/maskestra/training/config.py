@@ -33,6 +33,7 @@ class Source:
         encoding: As data.encoding, for this entry.
         roles: As data.roles, for this entry.
         unit: As data.unit, for this entry.
+        format: As data.format, for this entry.
     """
 
     path: str
@@ -43,6 +44,7 @@ class Source:
     encoding: str | None = None
     roles: str | None = None
     unit: Unit | None = None
+    format: str | None = None
 
 
 Sources = str | Source | list[str | Source] | None
@@ -75,6 +77,7 @@ class DataConfig:
         roles: A file with each speaker's role.
         unit: Cut the dialogues anew, into sentences or turns.
         drop_event_only: Whether to leave out dialogues in which nobody speaks.
+        format: The files' format, such as otter. By default, each file's content tells.
     """
 
     train: Sources = None
@@ -98,6 +101,7 @@ class DataConfig:
     roles: str | None = None
     unit: Unit | None = None
     drop_event_only: bool = False
+    format: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("window", "utterance_tokens", "most_windows", "batch_tokens"):
@@ -120,9 +124,15 @@ class DataConfig:
 
     def reading(self) -> Reading:
         """The readers' settings."""
-        missing = Reading.missing if self.missing is None else tuple(self.missing)
-        roles = roles_in(self.roles, self.encoding)
-        return Reading(self.columns, missing, self.encoding, self.drop_event_only, self.unit, roles)
+        return Reading(
+            columns=self.columns,
+            missing=Reading.missing if self.missing is None else tuple(self.missing),
+            encoding=self.encoding,
+            drop_event_only=self.drop_event_only,
+            unit=self.unit,
+            roles=roles_in(self.roles, self.encoding),
+            format=self.format,
+        )
 
     def kept_by_model(self) -> dict[str, Any]:
         """The reading settings, as plain values."""

@@ -62,4 +62,4 @@ def _stored(dialogues: Iterable[Mapping[str, Any]], data: DataConfig) -> Source:
     key = hashlib.sha256(content).hexdigest()[:32]
     folder = cached("given", key, lambda new: (new / NAME).write_bytes(content))
     missing = sorted(markers.union(data.missing or ())) if markers else None
-    return Source(str(folder / NAME), encoding="utf-8", missing=missing)
+    return Source(str(folder / NAME), encoding="utf-8", missing=missing, format="dialogues")

@@ -1,11 +1,12 @@
 """Read a ConvoKit corpus: a folder with files of utterances, speakers and conversations."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from maskestra.dialogue import Dialogue, Label
 from maskestra.errors import InputError
+from maskestra.formats.format import JSON, File, Format
 from maskestra.formats.settings import Reading
 from maskestra.formats.tables.grouping import grouped
 from maskestra.formats.text import plain
@@ -31,15 +32,25 @@ def _companion(path: Path, name: str) -> Path | None:
     return next(filter(Path.exists, candidates), None)
 
 
-def read(
-    records: Callable[[], Iterable[tuple[Any, str]]], path: Path, reading: Reading
-) -> Iterator[Dialogue]:
-    """One dialogue for each conversation. `records` gives the utterances that `path` holds."""
+def fits(file: File) -> bool:
+    """Whether the file has the name and the neighbours of a corpus's utterances."""
+    return is_corpus(file.path) and "utterances" not in file.first_object
+
+
+def companions(files: set[Path]) -> set[Path]:
+    """The other files of a corpus's folder."""
+    corpora = {file.parent for file in files if is_corpus(file)}
+    return {file for file in files if file.parent in corpora and not is_corpus(file)}
+
+
+def read(file: File) -> Iterator[Dialogue]:
+    """One dialogue for each conversation."""
+    path, reading = file.path, file.reading
     conversations = _meta(_companion(path, "conversations.json"), reading)
     speakers = _meta(_companion(path, "speakers.json") or _companion(path, "users.json"), reading)
 
     def with_conversation_ids() -> Iterator[tuple[str, str, Record]]:
-        for record, where in records():
+        for record, where in file.records():
             keys = record if isinstance(record, dict) else {}
             id = keys.get("conversation_id", keys.get("root"))
             if not isinstance(id, Label):
@@ -101,3 +112,6 @@ def _meta(path: Path | None, reading: Reading) -> dict[str, Record]:
         id: entry["meta"] if isinstance(entry.get("meta"), dict) else entry
         for id, entry in given.items()
     }
+
+
+FORMAT = Format("convokit", JSON, fits, read, companions=companions)

@@ -4,12 +4,13 @@ from typing import Any
 
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
+from maskestra.formats.format import JSON, File, Format, Specificity, each_record
 
 
 def dialogue_of(record: dict[str, Any], where: str) -> Dialogue:
     """The dialogue of an object with `messages`. Its other keys are kept."""
     raw = dict(record)
-    messages = raw.pop("messages")
+    messages = raw.pop("messages", None)
     if not isinstance(messages, list):
         raise InputError(f'{where}: "messages" must be a list, not {messages!r:.60}.')
     raw["utterances"] = [
@@ -47,3 +48,12 @@ def _texts_and_attachments(content: Any, where: str) -> tuple[list[str], list[An
         else:
             raise InputError(f'{where}: "content" must be text, not {part!r:.60}.')
     return texts, attachments
+
+
+def fits(file: File) -> bool:
+    """Whether the first object lists `messages`, and is no dialogue of ours."""
+    first = file.first_object
+    return isinstance(first.get("messages"), list) and "utterances" not in first
+
+
+FORMAT = Format("messages", JSON, fits, each_record(dialogue_of), Specificity.LAYOUT)

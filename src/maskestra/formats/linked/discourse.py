@@ -5,6 +5,7 @@ from typing import Any
 
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
+from maskestra.formats.format import JSON, File, Format, Specificity, each_record
 
 EVENT_SPEAKERS = ("Server", "UI")  # of STAC's situated edition
 _SPELLINGS = {"qap": "question-answer", "question-answer-pair": "question-answer"}
@@ -19,7 +20,7 @@ def relation_name(name: object) -> str:
 def dialogue_of(record: dict[str, Any], where: str) -> Dialogue:
     """The dialogue of an object with `edus`. A relation's `x` is the parent, its `y` the child."""
     raw = dict(record)
-    units = raw.pop("edus")
+    units = raw.pop("edus", None)
     if not isinstance(units, list):
         raise InputError(f'{where}: "edus" must be a list, not {units!r:.60}.')
     raw["utterances"] = units
@@ -44,3 +45,12 @@ def _link(relation: object, where: str) -> dict[str, Any]:
     if kind:
         link["relation"] = relation_name(kind)
     return link | others
+
+
+def fits(file: File) -> bool:
+    """Whether the first object has `edus`, and is no dialogue of ours."""
+    first = file.first_object
+    return "edus" in first and "utterances" not in first
+
+
+FORMAT = Format("edus", JSON, fits, each_record(dialogue_of), Specificity.LAYOUT)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import logging
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,9 @@ from xml.etree import ElementTree
 
 from maskestra.dialogue import Dialogue, Link, Utterance
 from maskestra.errors import InputError
+from maskestra.formats.format import File, Format, any_file
 from maskestra.formats.linked.discourse import EVENT_SPEAKERS, relation_name
-from maskestra.formats.settings import Reading
-from maskestra.formats.text import lines, opened, plain
+from maskestra.formats.text import lines, opened, plain, suffix
 
 log = logging.getLogger(__name__)
 
@@ -52,16 +52,19 @@ class Annotations:
         return [span for span in self.spans if kinds & set(span.kind.split("/"))]
 
 
-def one_each(files: Iterable[Path]) -> list[Path]:
-    """Of the stages and annotators of one part, the file that leads to all that is known."""
+def companions(files: set[Path]) -> set[Path]:
+    """Of the stages and annotators of one part, all but the file that leads to the others."""
+    annotations = {file for file in files if suffix(file) == ".aa"}
+    texts = {file for file in files if suffix(file) == ".ac"}
     best: dict[Path, Path] = {}
-    for file in sorted(files, key=_rank):
+    for file in sorted(annotations, key=_rank):
         best.setdefault(_game(file) / file.name, file)
-    return list(best.values())
+    return texts | annotations.difference(best.values())
 
 
-def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
+def read(file: File) -> Iterator[Dialogue]:
     """The dialogues of one part of a game."""
+    path, reading = file.path, file.reading
     annotations = _annotations(path)
     segments = annotations.of(SEGMENTS | ACTS)
     utterances = _utterances(path, annotations, segments, reading.encoding)
@@ -248,3 +251,6 @@ def _rank(path: Path) -> tuple[int, int, Path]:
     annotator = path.parent.name.lower()
     quality = ANNOTATORS.index(annotator) if annotator in ANNOTATORS else len(ANNOTATORS)
     return stage, quality, path
+
+
+FORMAT = Format("glozz", (".aa",), any_file, read, companions=companions)

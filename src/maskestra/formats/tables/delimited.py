@@ -8,6 +8,7 @@ from pathlib import Path
 from maskestra import limits
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
+from maskestra.formats.format import File, Format, Specificity, any_file
 from maskestra.formats.settings import Reading
 from maskestra.formats.tables.cells import unguarded
 from maskestra.formats.tables.header import TITLE_ROWS, Header, find_header
@@ -21,8 +22,9 @@ MOST_SEPARATORS = 2**22  # in a line. Splitting a line with more would fill memo
 csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.CHARACTERS))
 
 
-def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
+def read(file: File) -> Iterator[Dialogue]:
     """The dialogues of a table. Its separator is the one that makes a header of some line."""
+    path, reading = file.path, file.reading
     start = _find_start(path, reading)
     if start is None:
         return
@@ -125,3 +127,6 @@ def _wrong_width(where: str, cells: list[str], width: int) -> InputError:
         f"{where}: the row has {len(cells)} cells and the header {width}. "
         "A cell that holds a separator or a line break must be in double quotes."
     )
+
+
+FORMAT = Format("csv", (".csv", ".tsv"), any_file, read, Specificity.GENERIC)

@@ -1,18 +1,18 @@
 """Read Parquet tables."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from maskestra.dialogue import Dialogue
 from maskestra.errors import foreign
-from maskestra.formats.settings import Reading
+from maskestra.formats.format import File, Format, Specificity, any_file
 from maskestra.formats.tables import cells
 from maskestra.formats.tables.rows import Row, gather, header_of
 from maskestra.formats.text import check_unpacked, plain, seekable
 
 
-def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
+def read(file: File) -> Iterator[Dialogue]:
     """The dialogues of a Parquet file, which is read a batch of rows at a time."""
+    path, reading = file.path, file.reading
     from pyarrow.parquet import ParquetFile
 
     problem = f"{path}: not a whole Parquet file"
@@ -39,3 +39,6 @@ def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
     with table:
         header = header_of(names, reading, str(path))
         yield from gather(header, rows, plain(path).stem, reading)
+
+
+FORMAT = Format("parquet", (".parquet",), any_file, read, Specificity.GENERIC)

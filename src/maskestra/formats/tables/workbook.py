@@ -13,6 +13,7 @@ from zipfile import ZipFile
 
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError, foreign
+from maskestra.formats.format import File, Format, Specificity, any_file
 from maskestra.formats.settings import Reading
 from maskestra.formats.tables.header import TITLE_ROWS, find_header
 from maskestra.formats.tables.rows import Row, gather, header_of
@@ -23,8 +24,9 @@ log = logging.getLogger(__name__)
 _ESCAPED_CHARACTER = re.compile(r"_x(00[0-9A-F]{2}|FFF[EF])_")
 
 
-def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
+def read(file: File) -> Iterator[Dialogue]:
     """The dialogues of a workbook, sheet by sheet."""
+    path, reading = file.path, file.reading
     with foreign(f"{path}: not an Excel workbook, or one with a password"):
         sheets = _sheets(path)
     tables = {}
@@ -140,3 +142,6 @@ def _text(cell: Any, title: str, formula_results: Callable[[str], dict[str, Any]
     if isinstance(value, date | time):
         return value.isoformat().removesuffix("T00:00:00")
     return "" if value is None else str(value)
+
+
+FORMAT = Format("xlsx", (".xlsx",), any_file, read, Specificity.GENERIC)

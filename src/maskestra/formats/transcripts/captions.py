@@ -3,12 +3,11 @@
 import html
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
-from maskestra.formats.settings import Reading
+from maskestra.formats.format import JSON, File, Format, Specificity, any_file, each_record
 from maskestra.formats.text import plain, suffix
 from maskestra.formats.transcripts.cues import Cue, read_cues
 from maskestra.formats.transcripts.joining import join_cues
@@ -30,8 +29,9 @@ class _Speech(NamedTuple):
     text: str
 
 
-def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
+def read(file: File) -> Iterator[Dialogue]:
     """The one dialogue of a file of captions."""
+    path, reading = file.path, file.reading
     cues, outside_cues = read_cues(path, reading.encoding)
     is_vtt = suffix(path) == ".vtt"
     speeches = []
@@ -52,7 +52,7 @@ def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
 
 def dialogue_of_segments(record: dict[str, Any], where: str) -> Dialogue:
     """The dialogue of Whisper's or WhisperX's JSON, without the times and scores of words."""
-    segments = record["segments"]
+    segments = record.get("segments")
     if not isinstance(segments, list):
         raise InputError(f'{where}: "segments" must be a list, not {segments!r:.60}.')
     repeat_the_text = ("segments", "word_segments", "text")
@@ -120,3 +120,15 @@ def _has_dash_and_name(line: str) -> bool:
         return False
     [(name, _)] = split_names([line])
     return bool(name)
+
+
+FORMAT = Format("captions", (".vtt", ".srt"), any_file, read, Specificity.GENERIC)
+
+
+def fits(file: File) -> bool:
+    """Whether the first object lists `segments`, and is no dialogue of ours."""
+    first = file.first_object
+    return isinstance(first.get("segments"), list) and "utterances" not in first
+
+
+SEGMENTS = Format("whisper-json", JSON, fits, each_record(dialogue_of_segments), Specificity.LAYOUT)

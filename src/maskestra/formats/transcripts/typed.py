@@ -9,7 +9,7 @@ from typing import Any
 from maskestra import limits
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
-from maskestra.formats.settings import Reading
+from maskestra.formats.format import File, Format, Specificity, any_file
 from maskestra.formats.text import lines, plain
 from maskestra.formats.transcripts.cues import seconds
 from maskestra.formats.transcripts.names import split_names
@@ -37,11 +37,12 @@ class _Turn:
     lines: list[str]
 
 
-def read(path: Path, reading: Reading) -> Iterator[Dialogue]:
+def read(file: File) -> Iterator[Dialogue]:
     """The one dialogue of a transcript.
 
     A line without a name goes on from the last. Those above any name are the `preamble`.
     """
+    path, reading = file.path, file.reading
     filled_lines = _filled_lines(path, reading.encoding)
     if not filled_lines:
         return
@@ -107,3 +108,6 @@ def _split_times(line: str) -> tuple[dict[str, float], str]:
         name, start = match[1], match.groups()[1:]
         return {"start": seconds(*start)}, f"{name}: {line[match.end() :]}"
     return {}, line
+
+
+FORMAT = Format("typed", (".txt",), any_file, read, Specificity.GENERIC)

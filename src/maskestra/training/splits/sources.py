@@ -20,7 +20,8 @@ from maskestra.data.words import Words, word_chunks
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
 from maskestra.files import digest, file_digest
-from maskestra.formats import files_in, read_files
+from maskestra.formats import read_files
+from maskestra.formats.folders import files_in
 from maskestra.formats.roles import roles_in
 from maskestra.formats.settings import Columns, Reading
 from maskestra.identity.fingerprints import Fingerprint, Fingerprints
@@ -45,8 +46,8 @@ class SourceFiles:
         if not 0 < source.weight < float("inf"):
             raise InputError(f"{source.path}: weight must be above 0, not {source.weight}.")
         self.source = source
-        self.files = files_in(locate(source.path))
         self.reading = reading_of(source.path, _overridden(reading, source))
+        self.files = files_in(locate(source.path), self.reading)
 
         coding = view.coding
         if corpus_of(source.path):  # the settings describe the user's files
@@ -157,4 +158,5 @@ def _overridden(reading: Reading, source: Source) -> Reading:
         encoding=encoding,
         unit=source.unit or reading.unit,
         roles=roles_in(source.roles, encoding) or reading.roles,
+        format=source.format or reading.format,
     )

@@ -1,0 +1,138 @@
+"""What a format is, and what it is given to read.
+
+To add a format, write one module that ends in a `FORMAT`, and list that in `registry.py`:
+
+    def fits(file: File) -> bool:
+        return file.first_object.keys() >= {"guild", "channel", "messages"}
+
+    def read(file: File) -> Iterator[Dialogue]:
+        ...
+        file.leave_out("deleted message")
+        yield Dialogue.parse({"id": file.stem, "utterances": utterances}, str(file.path))
+
+    FORMAT = Format("discord", (".json",), fits, read)
+
+`fits` is the signature. It asks for what the producer always writes and others do not.
+`read` cannot rely on it, because `--format` skips the signature. It puts each word of the file in
+an utterance or a field, or counts it with `leave_out`, or raises an `InputError` with the line.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from maskestra.dialogue import Dialogue
+from maskestra.formats import text, values
+from maskestra.formats.settings import Reading
+
+JSON = (".json", ".jsonl", ".ndjson")
+HEAD_LINES = 200
+HEAD_WIDTH = 1000  # characters
+
+
+class File:
+    """One file and the user's settings. What signatures look at is read only once."""
+
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self.path = path
+        self.reading = reading
+        self.ending = text.suffix(path)
+        self.stem = text.plain(path).stem
+        self.left_out: Counter[str] = Counter()
+
+    def leave_out(self, what: str, count: int = 1) -> None:
+        """Count what the format's own rule leaves out, for a note to the user.
+
+        `what` is a singular noun phrase whose plural ends in s, such as "page number".
+        """
+        if count:
+            self.left_out[what] += count
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line's number, and the line without its ending."""
+        for number, line in enumerate(text.lines(self.path, self.reading.encoding), 1):
+            yield number, line.rstrip("\r\n")
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines that are not blank, without surrounding space, and cut if long."""
+        stripped = (line.strip()[:HEAD_WIDTH] for _, line in self.lines())
+        return list(islice(filter(None, stripped), HEAD_LINES))
+
+    @cached_property
+    def value(self) -> Any:
+        """The value of a file that is one piece of JSON."""
+        return values.value_in(self.path, self.reading.encoding)
+
+    @property
+    def is_one_object(self) -> bool:
+        """Whether this is JSON with a single record, rather than a list or JSON Lines."""
+        return self.ending == ".json" and not isinstance(self.value, list)
+
+    def records(self) -> Iterator[tuple[Any, str]]:
+        """The lines of JSON Lines, the items of a JSON list, or one object, each with its place."""
+        if self.ending != ".json":
+            return values.records(self.path, self.reading.encoding)
+        if self.is_one_object:
+            return iter([(self.value, str(self.path))])
+        return ((item, f"{self.path}, item {n}") for n, item in enumerate(self.value, 1))
+
+    @cached_property
+    def first_object(self) -> dict[str, Any]:
+        """The first record, or an empty object if that is none."""
+        first, _ = next(self.records(), (None, ""))
+        return first if isinstance(first, dict) else {}
+
+
+class Specificity(IntEnum):
+    """How much a signature says. Of the formats that fit a file, the most specific one reads it."""
+
+    GENERIC = 1  # any table, or any lines with names
+    LAYOUT = 2  # a shape that several programs write
+    PRODUCER = 3  # the marks of one program
+
+
+@dataclass(frozen=True)
+class Format:
+    """A way in which dialogues are saved.
+
+    Args:
+        name: What `--format` calls it.
+        endings: Its signature is tried only on files with these endings.
+        fits: Its signature.
+        read: Gives a file's dialogues.
+        specificity: How much the signature says.
+        companions: Picks from a folder's files those that `read` reaches through another file.
+    """
+
+    name: str
+    endings: tuple[str, ...]
+    fits: Callable[[File], bool]
+    read: Callable[[File], Iterator[Dialogue]]
+    specificity: Specificity = Specificity.PRODUCER
+    companions: Callable[[set[Path]], Iterable[Path]] | None = None
+
+
+def any_file(file: File) -> bool:
+    """The signature of a format whose ending is enough."""
+    return True
+
+
+def each_record(
+    dialogue_of: Callable[[Any, str], Dialogue],
+) -> Callable[[File], Iterator[Dialogue]]:
+    """The reader of JSON in which each record is a dialogue. A lone one gets the file's name."""
+
+    def read(file: File) -> Iterator[Dialogue]:
+        for record, where in file.records():
+            dialogue = dialogue_of(values.as_object(record, where), where)
+            if file.is_one_object:
+                dialogue.setdefault("id", file.stem)
+            yield dialogue
+
+    return read
