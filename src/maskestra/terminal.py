@@ -44,10 +44,15 @@ def print_scores(
     out: Console, metrics: Mapping[str, float], per_label: Mapping[str, Mapping[str, Any]]
 ) -> None:
     """Print a table of figures by label for each entry of `per_label`, then one of the metrics."""
-    columns = ["precision", "recall", "f1", "support"]
     for name, figures_by_label in per_label.items():
-        rows = []
-        for label, figures in figures_by_label.items():
-            rows.append([label, *(figures[column] for column in columns)])
-        out.print(table([name, *columns], rows), "")
+        print_per_label(out, name, figures_by_label)
     out.print(table(["metric", "value"], metrics.items()))
+
+
+def print_per_label(out: Console, name: str, figures_by_label: Mapping[str, Any]) -> None:
+    """Print each label's precision, recall, F1 and support."""
+    columns = ["precision", "recall", "f1", "support"]
+    rows = []
+    for label, figures in figures_by_label.items():
+        rows.append([label, *(figures[column] for column in columns)])
+    out.print(table([name, *columns], rows), "")

@@ -1,10 +1,16 @@
 from collections import Counter
 from random import Random
+from statistics import mean
 
 import pytest
 import sacrebleu
 from rouge_score.rouge_scorer import RougeScorer
-from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
+from sklearn.metrics import (
+    accuracy_score,
+    cohen_kappa_score,
+    f1_score,
+    precision_recall_fscore_support,
+)
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from maskestra import Dialogue, InputError
@@ -21,11 +27,16 @@ def test_label_metrics_summed_over_batches_equal_scikit_learn(seed, sizes):
     counts = labels.tally(gold[:25], guess[:25]) + labels.tally(gold[25:], guess[25:])
     binary = MultiLabelBinarizer().fit(gold + guess)
     true, predicted = binary.transform(gold), binary.transform(guess)
+    if sizes == [1]:
+        kappa = cohen_kappa_score(gold, guess)
+    else:
+        kappa = mean(map(cohen_kappa_score, true.T, predicted.T))
     assert labels.tag_metrics(counts) == pytest.approx(
         {
             "accuracy": accuracy_score(true, predicted),
             "micro_f1": f1_score(true, predicted, average="micro"),
             "macro_f1": f1_score(true, predicted, average="macro"),
+            "kappa": kappa,
         }
     )
     expected = zip(*precision_recall_fscore_support(true, predicted, zero_division=0), strict=True)
@@ -35,7 +46,7 @@ def test_label_metrics_summed_over_batches_equal_scikit_learn(seed, sizes):
 
 def test_spellings_of_a_label_are_one_label():
     counts = labels.tally([["Ask "], [1.0], ["é"]], [["ask"], ["1"], ["e\u0301"]])
-    assert labels.tag_metrics(counts) == {"accuracy": 1, "micro_f1": 1, "macro_f1": 1}
+    assert labels.tag_metrics(counts) == {"accuracy": 1, "micro_f1": 1, "macro_f1": 1, "kappa": 1}
 
 
 def test_bleu_summed_over_batches_equals_sacrebleu():
@@ -91,7 +102,9 @@ def test_a_result_is_scored_where_it_has_gold_values(caplog):
     ask = {"predicted": {"act": {"value": "ask"}}}
     cited = {"references": ["a", "b"], "predicted": {"references": [{"id": "a"}]}}
     dialogues = result({"act": "ask", **ask}, {"act": "new", **ask}, ask, {"act": "ask"}, **cited)
-    assert score(dialogues, "r").metrics == pytest.approx(
+    metrics = score(dialogues, "r").metrics
+    assert metrics.pop("act/kappa_low") < metrics.pop("act/kappa") < metrics.pop("act/kappa_high")
+    assert metrics == pytest.approx(
         {"act/accuracy": 1 / 2, "act/micro_f1": 1 / 2, "act/macro_f1": 1 / 3}
         | {"reference/precision": 1, "reference/recall": 1 / 2, "reference/f1": 2 / 3}
     )

@@ -161,9 +161,8 @@ def test_a_label_means_the_same_in_every_split_and_a_new_one_is_a_reported_miss(
     }
     assert "count as misses: plant (1)" in caplog.text
     scored = score(maskestra.load(run / "model").predict(maskestra.read(val)), val).metrics
-    assert scored == {
-        f"label/{m}": metrics[f"val/tag/{m}"] for m in ("accuracy", "micro_f1", "macro_f1")
-    }
+    names = ("accuracy", "micro_f1", "macro_f1", "kappa", "kappa_low", "kappa_high")
+    assert scored == {f"label/{m}": metrics[f"val/tag/{m}"] for m in names}
 
 
 def test_several_labels_and_none_are_learnt_and_unlabelled_utterances_are_not(fit, file, tmp_path):

@@ -215,9 +215,8 @@ def test_validation_decodes_a_chain_over_the_whole_dialogue_as_predict_does(tmp_
     }
     run = tag(tmp_path, list(alternating(30, 0)), val=list(alternating(9, 1)), **settings)
     scores = maskestra.score(run.model.predict(alternating(9, 1)))
-    assert scores == {
-        f"label/{m}": run.metrics[f"val/tag/{m}"] for m in ("accuracy", "micro_f1", "macro_f1")
-    }
+    names = ("accuracy", "micro_f1", "macro_f1", "kappa", "kappa_low", "kappa_high")
+    assert scores == {f"label/{m}": run.metrics[f"val/tag/{m}"] for m in names}
 
 
 def test_a_comparison_leaves_out_what_either_model_has_seen(run, tmp_path, capsys, caplog):

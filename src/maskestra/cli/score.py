@@ -8,6 +8,7 @@ from pathlib import Path
 from maskestra import terminal
 from maskestra.cli import streams
 from maskestra.errors import listed
+from maskestra.scoring.report import print_report
 from maskestra.scoring.results import refuse_markers, score
 
 
@@ -35,8 +36,11 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
         draw(scores.confusions, options.confusion, options.overwrite)
     if options.json:
         print(json.dumps(scores.metrics, indent=2))
-    else:
-        terminal.print_scores(terminal.console(stderr=False), scores.metrics, scores.per_label)
+        return
+    out = terminal.console(stderr=False)
+    print_report(out, scores)
+    others = {name: table for name, table in scores.per_label.items() if name not in scores.items}
+    terminal.print_scores(out, scores.metrics, others)
 
 
 def _compare(options: Namespace) -> None:

@@ -12,5 +12,5 @@ def share(part: float, whole: float) -> float:
 
 
 def is_loss(metric: str) -> bool:
-    """A loss is lower for better. Every other metric is a fraction, and higher for better."""
+    """A loss is lower for better. Every other metric is at most 1, and higher for better."""
     return metric.endswith("loss")

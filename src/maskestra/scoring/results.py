@@ -14,12 +14,13 @@ from maskestra.errors import InputError, listed
 from maskestra.formats.tables.cells import split
 from maskestra.scoring import Tally, labels, links, texts
 from maskestra.scoring.gold import SOFTWARE_MARKERS, is_coded, without_markers
+from maskestra.scoring.intervals import Sample
 from maskestra.scoring.seen import SeenCounts
 
 log = logging.getLogger(__name__)
 
 Tallies = dict[tuple[str, str], Tally]  # by kind and name
-Tagged = dict[str, tuple[list[list[Label]], list[list[Label]]]]  # by field: gold and predicted
+Tagged = dict[str, labels.Items]  # by field
 METRICS: dict[str, Callable[[Tally], dict[str, float]]] = {
     "tag": labels.tag_metrics,
     "reference": labels.set_metrics,
@@ -35,6 +36,7 @@ class Scores:
     metrics: dict[str, float]
     per_label: dict[str, dict[str, dict[str, Any]]]  # by field, then by label
     confusions: dict[str, Tally]  # by field: how often each gold label got each prediction
+    items: dict[str, int]  # by field of tags: how many utterances or dialogues were scored
 
 
 def score(dialogues: Iterable[Dialogue], source: str) -> Scores:
@@ -44,17 +46,19 @@ def score(dialogues: Iterable[Dialogue], source: str) -> Scores:
     """
     tallies: Tallies = defaultdict(Counter)
     confusions: dict[str, Tally] = defaultdict(Counter)
+    samples: dict[str, Sample] = defaultdict(Sample)
+    scored_dialogues = 0
     seen = SeenCounts()
     predicted: set[str] = set()
     unpredicted: Counter[str] = Counter()
     for dialogue in dialogues:
         tagged = _tagged(dialogue, seen)
-        _add(tallies, _tallies(dialogue, tagged, seen))
+        own = _tallies(dialogue, tagged, seen)
+        _add(tallies, own)
         for field, items in tagged.items():
-            single = (
-                pair for pair in zip(*items, strict=True) if len(pair[0]) == len(pair[1]) == 1
-            )
-            confusions[field].update((gold[0], guess[0]) for gold, guess in single)
+            samples[field].add(scored_dialogues, items)
+            confusions[field].update(_single_labels(items))
+        scored_dialogues += bool(own)
         predicted.update(dialogue.predicted, *(u.predicted for u in dialogue.utterances))
         unpredicted.update(_without_prediction(dialogue))
 
@@ -70,8 +74,12 @@ def score(dialogues: Iterable[Dialogue], source: str) -> Scores:
         raise InputError(f"{source} has no gold values for {listed(fields)}.")
     seen.report(source)
 
+    metrics: dict[str, float] = {}
     tables = {}
     for (kind, name), counts in tallies.items():
+        metrics |= metrics_of({(kind, name): counts})
+        if kind == "tag":
+            metrics |= {f"{name}/{end}": value for end, value in samples[name].interval().items()}
         if kind == "tag" and unpredicted[name]:
             log.warning(
                 f"{unpredicted[name]} utterances have a gold {name} but no prediction: not scored."
@@ -81,7 +89,8 @@ def score(dialogues: Iterable[Dialogue], source: str) -> Scores:
         elif kind == "link" and links.per_relation(counts):
             tables["relation"] = links.per_relation(counts)
     drawable = {field: counts for field, counts in confusions.items() if counts}
-    return Scores(metrics_of(tallies), tables, drawable)
+    sizes = {field: tallies["tag", field]["items"] for field in samples}
+    return Scores(metrics, tables, drawable, sizes)
 
 
 def refuse_markers(scores: Scores, source: str) -> None:
@@ -100,6 +109,11 @@ def tallies_of(dialogue: Dialogue, seen: SeenCounts | None = None) -> Tallies:
     """The counts of one dialogue. What is left out of them is counted in `seen`."""
     seen = seen or SeenCounts()
     return _tallies(dialogue, _tagged(dialogue, seen), seen)
+
+
+def tags_of(dialogue: Dialogue) -> Tagged:
+    """The items that `tallies_of` counts for each field of tags, in their order."""
+    return _tagged(dialogue, SeenCounts())
 
 
 def summed(parts: Iterable[Tallies]) -> Tallies:
@@ -124,6 +138,13 @@ def _add(totals: Tallies, tallies: Tallies) -> None:
         totals[key].update(counts)
 
 
+def _single_labels(items: labels.Items) -> Iterator[tuple[Label, Label]]:
+    """The gold and the predicted label of each item that has exactly one of each."""
+    for gold, guess in zip(items.gold, items.predicted, strict=True):
+        if len(gold) == len(guess) == 1:
+            yield gold[0], guess[0]
+
+
 def _without_prediction(dialogue: Dialogue) -> Iterator[str]:
     """Each field that an utterance has a value in, and no prediction for."""
     for utterance in dialogue.utterances:
@@ -135,8 +156,8 @@ def _without_prediction(dialogue: Dialogue) -> Iterator[str]:
 
 def _tallies(dialogue: Dialogue, tagged: Tagged, seen: SeenCounts) -> Tallies:
     tallies: Tallies = defaultdict(Counter)
-    for field, (gold, guesses) in tagged.items():
-        tallies["tag", field] = labels.tally(gold, guesses)
+    for field, items in tagged.items():
+        tallies["tag", field] = items.tally()
     try:
         found = {"reference": _references(dialogue, seen), "summary": _summary(dialogue, seen)}
     except InputError as error:
@@ -155,12 +176,14 @@ def _tagged(dialogue: Dialogue, seen: SeenCounts) -> Tagged:
             if gold is None:
                 continue
             guess = _guess(prediction, "value")
-            if isinstance(value, str) and isinstance(prediction["value"], list):
+            several = isinstance(prediction["value"], list)
+            if isinstance(value, str) and several:
                 gold = labels_in(split(value)) or []  # several, in a column that does not say so
             if seen.admits(field, prediction.get("seen")):
-                golds, guesses = tagged.setdefault(field, ([], []))
-                golds.append(gold)
-                guesses.append(guess)
+                items = tagged.setdefault(field, labels.Items())
+                items.gold.append(gold)
+                items.predicted.append(guess)
+                items.several |= several
     except InputError as error:
         raise InputError(f"{dialogue.origin}: {error}.") from None
     return tagged

@@ -34,6 +34,7 @@ class WholeDialogues:
     number: int  # its place among the batches of all ranks
     dialogues: list[Dialogue]
     heads: tuple[str, ...]
+    dialogues_before: int = 0  # in the earlier batches of all ranks
 
     def to(self, *_: Any, **__: Any) -> Self:
         """It holds no tensors, so Lightning need not look through it for any."""
@@ -182,14 +183,15 @@ class _Dialogues(IterableDataset[WholeDialogues]):
         return ceil(sum(len(sizes) for *_, sizes in self.plan) / self.ranks)
 
     def __iter__(self) -> Iterator[WholeDialogues]:
-        number = 0
+        number = dialogues_before = 0
         for subset, heads, wanted, sizes in self.plan:
             dialogues = compress(subset.files.dialogues(), wanted)
             for size in sizes:
                 batch = list(islice(dialogues, size))
                 if number % self.ranks == self.rank:
-                    yield WholeDialogues(number, batch, heads)
+                    yield WholeDialogues(number, batch, heads, dialogues_before)
                 number += 1
+                dialogues_before += size
         if 0 < number % self.ranks <= self.rank:  # every rank must take as many steps
             yield WholeDialogues(number, [], ())
 

@@ -13,7 +13,8 @@ from maskestra.heads import Loss
 from maskestra.model.inference import Assessment, annotate
 from maskestra.model.network import Network
 from maskestra.scoring import Tally
-from maskestra.scoring.results import Tallies, tallies_of
+from maskestra.scoring.intervals import Sample
+from maskestra.scoring.results import Tallies, tags_of, tallies_of
 from maskestra.scoring.seen import DIALOGUE_MARKS
 from maskestra.training.datamodule import WholeDialogues
 
@@ -36,6 +37,7 @@ class Totals:
         self.losses: dict[str, Any] = defaultdict(float)  # by head; they stay on the device
         self.targets: Tally = Counter()
         self.tallies: dict[str, Tally] = defaultdict(Counter)
+        self.samples: dict[str, Sample] = defaultdict(Sample)  # by head, for the interval of κ
         self.by_dialogue: dict[int, list[Tallies]] = {}  # by the batch's number
         self.batches = self.skipped = 0
 
@@ -64,15 +66,19 @@ class Totals:
         in_full = [name for name, head in heads.items() if head.scored_as == ("link", "link")]
         annotate(network, batch.dialogues, in_full, Assessment(batch.heads, self.add))
 
-        for dialogue, rules_links in zip(batch.dialogues, weak, strict=True):
+        for place, (dialogue, rules_links) in enumerate(zip(batch.dialogues, weak, strict=True)):
             if by_rules and self.side == "val":  # such a run reads no gold link until its test
                 dialogue.update(links=rules_links, links_annotated=None)
             found = tallies_of(_without_marks(dialogue))
+            tags = tags_of(dialogue)
             own: Tallies = {}
             for name, head in heads.items():
                 if head.scored_as is not None and head.scored_as in found:
                     own[head.scored_as[0], name] = found[head.scored_as]
                     self.tallies[name].update(found[head.scored_as])
+                    kind, scored_field = head.scored_as
+                    if kind == "tag":
+                        self.samples[name].add(batch.dialogues_before + place, tags[scored_field])
             if self.side == "test":
                 self.by_dialogue.setdefault(batch.number, []).append(own)
 
@@ -83,12 +89,16 @@ class Totals:
         metrics, per_label = {f"{self.side}/loss": 0.0}, {}
         for name, head in network.heads.items():
             tally: Tally = Counter()
+            sample = Sample()
             for rank in ranks:
                 tally.update(rank.tallies[name])
+                sample.update(rank.samples[name])
             if calibrate:
                 head.calibrate(tally)
 
             figures = head.metrics(tally) if tally else {}
+            if "kappa" in figures and sample.blocks:
+                figures |= sample.interval()
             count = sum(rank.targets[name] for rank in ranks)
             if count:
                 loss = sum(rank.losses.get(name, 0) for rank in ranks) / count
