@@ -16,6 +16,7 @@ from maskestra.formats import jsonl
 from maskestra.formats.losses import loss_in_replacing
 from maskestra.formats.settings import Columns, Reading
 from maskestra.formats.tables import frame, sheet
+from maskestra.formats.tables.header import DIALOGUE_ID
 from maskestra.formats.text import plain, suffix
 from maskestra.page import html
 from maskestra.plain import plain_value
@@ -84,7 +85,7 @@ def store(
 def _columns_named(names: dict[str, str]) -> Columns:
     """The columns of the table that the dialogues came from, which their sheet has too."""
     return Columns(
-        dialogue=names.get("id"),
+        dialogue=names.get(DIALOGUE_ID),
         turn=names.get("turn"),
         speaker=names.get("speaker"),
         role=names.get("role"),

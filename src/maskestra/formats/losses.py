@@ -14,6 +14,7 @@ from maskestra.formats.format import File
 from maskestra.formats.registry import ENDINGS, format_of
 from maskestra.formats.settings import Reading
 from maskestra.formats.tables import cells, delimited, workbook
+from maskestra.formats.tables.header import DIALOGUE_ID
 from maskestra.formats.text import suffix
 
 # For a format, what says which part of a file is passed over when it is read.
@@ -121,7 +122,7 @@ def loss_between(old: Iterable[Dialogue], new: Sequence[Dialogue]) -> Loss:
 def _own_id(dialogue: Dialogue) -> str | None:
     """The key of the id, unless that is only the name of a table without a dialogue column."""
     columns = dialogue.source.columns
-    if dialogue.id is None or (columns and "id" not in columns):
+    if dialogue.id is None or (columns and DIALOGUE_ID not in columns):
         return None
     return label_key(dialogue.id)
 

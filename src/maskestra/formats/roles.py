@@ -9,9 +9,9 @@ from pathlib import Path
 from maskestra.dialogue import Dialogue, Label, label_key
 from maskestra.errors import InputError, foreign, listed
 from maskestra.files import path_of
+from maskestra.formats.tables.cells import Row
 from maskestra.formats.tables.delimited import SEPARATORS, cells_in
 from maskestra.formats.tables.header import TITLE_ROWS, find_column
-from maskestra.formats.tables.rows import Row
 from maskestra.formats.text import lines, suffix
 from maskestra.plain import plain_value
 

@@ -73,7 +73,7 @@ def test_the_reading_options_apply():
     ("frame", "message"),
     [
         (calls().assign(call=[1, None, 2]), "DataFrame, row 1: the row names no dialogue"),
-        (calls().assign(turn=[1, 2, None])[::-1], r"row 0 \(index 2\): the turn"),
+        (calls().assign(turn=[1, 2, "x"])[::-1], r"row 0 \(index 2\): the turn"),
         (calls().assign(text=["a", ["b"], "c"]), 'row 1: "text" must be a string'),
         (calls().assign(text=pd.Series(["a", "b", "\ud83d"], dtype=object)), "row 2: .*surrogate"),
         (calls().rename(columns={"text": "said"}), "no text column among call, said"),

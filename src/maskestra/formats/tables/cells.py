@@ -4,11 +4,21 @@ import ast
 import json
 import math
 import re
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from maskestra.dialogue import Label, Link
+
+Row = tuple[str, list[Any]]  # where it stands, and its cells
+Rows = Callable[[], Iterable[Row]]  # gives a table's rows, as often as they are wanted
+
+# What a formula shows when it fails. A CSV file that is saved from such a sheet has them as text.
+ERRORS = frozenset(
+    {"#N/A", "#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
+    | {"#ERROR!"}  # of Google Sheets
+)
 
 # The names of columns, and their parts.
 ORDER = "turn_order"  # orders the rows where the user's own turn column cannot
@@ -23,6 +33,9 @@ _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]|'*[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 _DECIMAL_COMMA = re.compile(r"[01],\d+(?:[eE]-\d+)?")
 _WORDS = re.compile(r"[^\W\d]+(?:[ -][^\W\d]+)*")
+_DECORATED_TURN = re.compile(r"[(#]?(\d+)(?:\.0|[.)])?")
+_ITEM = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|-?\d++(?:\.\d*+)?+"""
+_PRINTED_LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM})(?:,\s*+|\s++|(?=\])))*+\]")
 _NO_TEXT_TO_PANDAS = {"na", "nan", "none", "null", "true", "false", "inf", "infinity"}
 
 
@@ -65,7 +78,7 @@ def _is_simple(label: Any) -> bool:
     return label == label.strip() and ";" not in label and "[" not in label
 
 
-def split(cell: Any) -> list[Any]:
+def split(cell: Any, separator: str = ";") -> list[Any]:
     """The labels in a cell: `a; b`, a JSON list, or a list as pandas saves one."""
     if isinstance(cell, list):
         return cell
@@ -74,10 +87,20 @@ def split(cell: Any) -> list[Any]:
     if cell.startswith("["):
         with suppress(ValueError, RecursionError):
             return list(json.loads(cell))
-    if cell.startswith("['"):
-        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            return [str(label) for label in ast.literal_eval(cell)]
-    return [label.strip() for label in cell.split(";") if label.strip()]
+        labels = printed_list(cell)
+        if labels is not None:
+            return labels
+    return [label.strip() for label in cell.split(separator) if label.strip()]
+
+
+def printed_list(text: str) -> list[Any] | None:
+    """The labels of a list as Python prints it, or as numpy does, without commas. Else None."""
+    if _PRINTED_LIST.fullmatch(text):
+        with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
+            labels = [ast.literal_eval(item) for item in re.findall(_ITEM, text)]
+            "".join(map(str, labels)).encode()  # fails at half of a character
+            return labels
+    return None
 
 
 def as_tag(references: list[Any]) -> dict[str, list[Any]]:
@@ -109,6 +132,20 @@ def turn_and_relation(parent: Any) -> tuple[float | None, str]:
     return number(turn), relation
 
 
+def bare_turn(cell: Any) -> str:
+    """A turn's number without what people and pandas put around it, as in `7)` and `7.0`."""
+    text = text_of(cell)
+    decorated = None if text.isdecimal() else _DECORATED_TURN.fullmatch(text)
+    return decorated[1] if decorated else text
+
+
+def cell_name(row: int, column: int) -> str:
+    """What a spreadsheet calls a cell, such as C35. Both count from zero."""
+    from xlsxwriter.utility import xl_rowcol_to_cell
+
+    return str(xl_rowcol_to_cell(row, column))
+
+
 def number(cell: Label | None) -> float | None:
     """The finite number in a cell, or None. A spreadsheet may save it with a decimal comma."""
     if cell is None:
@@ -125,6 +162,8 @@ def number(cell: Label | None) -> float | None:
 
 def text_of(cell: Any) -> str:
     """A cell as text. A data frame holds the whole numbers of a column with a gap as floats."""
+    if type(cell) is str:
+        return cell.strip()
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
     return "" if cell is None else str(cell).strip()

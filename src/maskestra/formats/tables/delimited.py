@@ -10,10 +10,11 @@ from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
 from maskestra.formats.format import File, Format, Specificity, any_file
 from maskestra.formats.settings import Reading
-from maskestra.formats.tables.cells import unguarded
-from maskestra.formats.tables.header import TITLE_ROWS, Header, find_header
-from maskestra.formats.tables.rows import Row, gather, header_of
-from maskestra.formats.text import lines, plain
+from maskestra.formats.tables.body import Body
+from maskestra.formats.tables.cells import Row, Rows, unguarded
+from maskestra.formats.tables.header import TITLE_ROWS, Header, find_header, parse_header
+from maskestra.formats.tables.rows import gather
+from maskestra.formats.text import lines
 
 SEPARATORS = ",;\t|"
 LONGEST_HEADER = 2**20  # characters, as far as the search for it is concerned
@@ -24,33 +25,31 @@ csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.CHARACTERS))
 
 def read(file: File) -> Iterator[Dialogue]:
     """The dialogues of a table. Its separator is the one that makes a header of some line."""
-    path, reading = file.path, file.reading
-    start = _find_start(path, reading)
-    if start is None:
-        return
-    skipped, separator = start
+    start = _find_start(file.path, file.reading)
+    if start is not None:
+        header, rows = _table(file.path, file.reading, *start)
+        yield from gather(header, rows, file.stem, file.reading)
 
+
+def _table(path: Path, reading: Reading, skipped: int, separator: str) -> tuple[Header, Rows]:
     def all_rows() -> Iterator[Row]:
         text = islice(lines(path, reading.encoding), skipped, None)
         return cells_in(text, separator, path, skipped)
 
     where, names = next(all_rows())
-    header = header_of(names, reading, where)
-
-    def body() -> Iterator[Row]:
-        # Tables that were pasted together repeat the header.
-        return _fitted((row for row in all_rows() if row[1] != names), header)
-
-    yield from gather(header, body, plain(path).stem, reading)
+    header = parse_header(names, reading.columns, where)
+    return header, lambda: _fitted(islice(all_rows(), 1, None), header)
 
 
 def unread_part(path: Path, reading: Reading) -> str | None:
     """What the file holds that `read` passes over, in words."""
-    skipped, _ = _find_start(path, reading) or (0, "")
-    above_header = "".join(islice(lines(path, reading.encoding), skipped))
+    start = _find_start(path, reading)
+    if start is None:
+        return None
+    above_header = "".join(islice(lines(path, reading.encoding), start[0]))
     if above_header.strip(f'{SEPARATORS}" \r\n'):
         return "the lines above its header"
-    return None
+    return "its totals" if Body(*_table(path, reading, *start)).has_totals() else None
 
 
 def _find_start(path: Path, reading: Reading) -> tuple[int, str] | None:

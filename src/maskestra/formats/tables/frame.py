@@ -9,8 +9,10 @@ from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError, foreign
 from maskestra.formats.settings import Reading
 from maskestra.formats.tables import cells
+from maskestra.formats.tables.cells import Row
+from maskestra.formats.tables.header import parse_header
 from maskestra.formats.tables.layout import table_of
-from maskestra.formats.tables.rows import Row, gather, header_of
+from maskestra.formats.tables.rows import gather
 from maskestra.plain import is_plain, plain_value
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ def read(frame: DataFrame, name: str, reading: Reading) -> Iterator[Dialogue]:
         if level_name is not None and _column_name(level_name) not in names:
             names.insert(0, _column_name(level_name))
             columns.insert(0, frame.index.get_level_values(level).tolist())
-    header = header_of(names, reading, name)
+    header = parse_header(names, reading.columns, name)
 
     places = [_place(name, position, label) for position, label in enumerate(frame.index)]
     columns = [_plain_column(column, places, reading.encoding) for column in columns]

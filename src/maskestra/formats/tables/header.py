@@ -8,14 +8,15 @@ from dataclasses import asdict, dataclass
 from maskestra import limits
 from maskestra.errors import InputError, listed
 from maskestra.formats.settings import Columns, WherePresent
-from maskestra.formats.tables.cells import OF_DIALOGUE, ORDER, PARENTS, SEVERAL
-from maskestra.formats.tables.predictions import LINK_COLUMNS, SINGLE_CELLS, TagColumns, find_tags
+from maskestra.formats.tables.cells import OF_DIALOGUE, ORDER, PARENTS, SEVERAL, cell_name
+from maskestra.formats.tables.predictions import TagColumns, find_predictions
 
-# For each meaning, the names of its column: in order of preference, and as `_name_key` has them.
+# For each meaning, the names of its column: in order of preference, and as `column_key` has them.
 USUAL_NAMES = {
     "text": "text utterance utterancetext message content sentence transcript body",
     "dialogue": "dialogueid dialogid conversationid convid callid meetingid sessionid chatid "
-    "hearingid transcriptid dialogue dialog conversation call meeting session chat hearing",
+    "hearingid transcriptid dialogue dialog conversation call meeting session chat hearing "
+    "sessionnumber sessionno",
     "turn": "turn turnid turnnumber turnindex turnno turnnum turnidx",
     "order": ORDER.replace("_", ""),
     "speaker": "speaker speakerid speakername author participant sender",
@@ -25,8 +26,10 @@ USUAL_NAMES = {
 }
 TITLE_ROWS = 20  # the header is looked for this far down
 GOLD_LINKS = PARENTS + SEVERAL
+DIALOGUE_ID = OF_DIALOGUE + "id"  # the dialogue column's key; an utterance may have an id too
 
-_SEEN_COLUMN = re.compile(r"(dialogue\.)?predicted_[^,;\t|]+_seen")
+_SEEN_COLUMN = re.compile(r"(?i)(dialogue\.)?predicted_[^,;\t|]+_seen")
+_ROW_OF_SHEET = re.compile(r'(?s).*, sheet ".*", row (\d+)')
 _ALSO_FIELDS = ("turn", "label", "summary")  # meanings that are fields of the utterance, too
 _RESERVED_IN_UTTERANCE = {"text", "speaker", "role", "predicted"}
 _RESERVED_IN_DIALOGUE = {"utterances", "links", "links_annotated", "predicted"}
@@ -41,6 +44,7 @@ class GoldColumn:
     field: str
     several: bool  # whether each cell is a list
     of_dialogue: bool
+    separator: str = ";"  # between the labels of a list
 
     @property
     def key(self) -> str:
@@ -53,17 +57,31 @@ class Header:
     """What each of a table's columns holds."""
 
     names: list[str]
+    where: str
+    id_places: Sequence[int]  # the columns whose cells make a dialogue's id
     places: dict[str, int]  # the columns with a meaning of their own, by that meaning
     gold: list[GoldColumn]
     parents: int | None  # the place of the gold links
     predictions: dict[str, int]  # the places of all the columns of predictions, by name
     tags: list[TagColumns]
 
+    @property
+    def turn_place(self) -> int | None:
+        """The column that orders the rows."""
+        return self.places.get("order", self.places.get("turn"))
+
+    def cell(self, where: str, place: int) -> str:
+        """Where a row's cell stands. A workbook's cells have names, such as C35."""
+        in_sheet = _ROW_OF_SHEET.fullmatch(where)
+        if in_sheet is None:
+            return where
+        return f"{where}, cell {cell_name(int(in_sheet[1]) - 1, place)}"
+
     def own_columns(self) -> dict[str, str]:
         """The names of the user's own columns, in their order, by the key of what each holds."""
         keys = {place: meaning for meaning, place in self.places.items() if meaning != "order"}
         if "dialogue" in self.places:
-            keys[self.places["dialogue"]] = "id"
+            keys[self.places["dialogue"]] = DIALOGUE_ID
         names = {place: self.names[place] for place in keys}
         for column in self.gold:
             keys[column.place] = column.key
@@ -71,7 +89,8 @@ class Header:
         return {keys[place]: names[place] for place in sorted(keys)}
 
 
-def _name_key(name: str) -> str:
+def column_key(name: str) -> str:
+    """What makes two names of a column one: case and spacing do not count."""
     return re.sub(r"[\s_.-]", "", name).casefold()
 
 
@@ -79,10 +98,10 @@ def find_column(cells: list[str], meaning: str, given: str | None) -> int | None
     """The place of the column that is named as `given`, or else as usual for its meaning."""
     if given in cells:
         return cells.index(given)
-    keys = [_name_key(cell) for cell in cells]
-    if isinstance(given, WherePresent) and _name_key(given) not in keys:
+    keys = [column_key(cell) for cell in cells]
+    if isinstance(given, WherePresent) and column_key(given) not in keys:
         given = None
-    wanted = USUAL_NAMES[meaning].split() if given is None else [_name_key(given)]
+    wanted = USUAL_NAMES[meaning].split() if given is None else [column_key(given)]
     if meaning == "label":
         wanted.append("label" + SEVERAL)
     return next((keys.index(name) for name in wanted if name in keys), None)
@@ -119,28 +138,37 @@ def find_header(rows: Sequence[tuple[str, list[str]]], columns: Columns) -> int:
     return max(candidates, key=known_names)
 
 
-def parse_header(cells: list[str], columns: Columns, where: str) -> Header:
-    """Work out from the columns' names what each of them holds."""
+def parse_header(
+    cells: list[str], columns: Columns, where: str, id_places: Sequence[int] = ()
+) -> Header:
+    """Work out from the columns' names what each of them holds.
+
+    `id_places` are columns that make a dialogue's id together. They stay fields.
+    """
     names = [cell.strip() for cell in cells]
     if len(names) > limits.COLUMNS:
         raise InputError(f"{where}: {len(names):,} columns, but the limit is {limits.COLUMNS:,}.")
     repeated = [name for name, count in Counter(names).items() if name and count > 1]
     if repeated:
         raise InputError(f"{where}: two columns are called {listed(repeated)}. Rename one.")
-    places = _find_meanings(names, columns, where)
+    free_names = ["" if place in id_places else name for place, name in enumerate(names)]
+    places = _find_meanings(free_names, columns, where)
+    if id_places:
+        places.pop("dialogue", None)
+    elif "dialogue" in places:
+        id_places = [places["dialogue"]]
     fields = _name_fields(names, places)
 
-    tags = find_tags(fields)
-    predicted = {*LINK_COLUMNS, *SINGLE_CELLS}.union(*(tag.columns for tag in tags))
-    predictions = {name: place for name, place in fields.items() if name in predicted}
+    predictions, tags = find_predictions(fields)
+    predicted = set(predictions.values())
     parents = fields.pop(GOLD_LINKS, None)
     list_fields = {tag.field for tag in tags if tag.several}
     gold = [
         _gold_column(field, names[place], place, list_fields)
         for field, place in fields.items()
-        if field not in predicted
+        if place not in predicted
     ]
-    return Header(names, places, gold, parents, predictions, tags)
+    return Header(names, where, id_places, places, gold, parents, predictions, tags)
 
 
 def _find_meanings(names: list[str], columns: Columns, where: str) -> dict[str, int]:
@@ -172,13 +200,22 @@ def _name_fields(names: list[str], places: dict[str, int]) -> dict[str, int]:
         meaning = meanings.get(place)
         if meaning is not None and meaning not in _ALSO_FIELDS:
             continue
-        field = meaning or name or f"column_{place + 1}"
+        field = meaning or _with_our_spelling(name) or f"column_{place + 1}"
         if meaning == "label" and name.endswith(SEVERAL):
             field += SEVERAL
         while field in _RESERVED_IN_UTTERANCE or field in fields:
             field += "_"
         fields[field] = place
     return fields
+
+
+def _with_our_spelling(name: str) -> str:
+    """`PARENTS[]` and `Dialogue.outcome` keep their meaning in any case."""
+    if name.lower() == GOLD_LINKS:
+        return GOLD_LINKS
+    if name.lower().startswith(OF_DIALOGUE):
+        return OF_DIALOGUE + name[len(OF_DIALOGUE) :]
+    return name
 
 
 def _gold_column(column: str, spelling: str, place: int, list_fields: set[str]) -> GoldColumn:

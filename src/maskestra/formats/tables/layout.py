@@ -13,7 +13,7 @@ from maskestra.dialogue import Dialogue, Label, Link, name_key
 from maskestra.formats.jsonl import encoded
 from maskestra.formats.tables import cells
 from maskestra.formats.tables.cells import EACH_LABEL, OF_DIALOGUE, ORDER, PREDICTED, SEVERAL
-from maskestra.formats.tables.header import GOLD_LINKS
+from maskestra.formats.tables.header import DIALOGUE_ID, GOLD_LINKS
 from maskestra.formats.tables.predictions import (
     LINK_PROBABILITIES,
     LINK_PROBABILITY,
@@ -70,7 +70,7 @@ class _Layout:
 
     def add(self, dialogue: Dialogue) -> list[Row]:
         for key, name in dialogue.source.columns.items():
-            self.own_names.setdefault(ID if key == "id" else key, name)
+            self.own_names.setdefault(ID if key == DIALOGUE_ID else key, name)
         self.own_turns = self.own_turns and _has_rising_turns(dialogue)
 
         id = self._distinct_id(dialogue)

@@ -12,11 +12,10 @@ from maskestra.formats.tables.predictions import (
     LINKS,
     LINKS_SEEN,
 )
+from maskestra.formats.tables.turns import Turns
 
 
-def gold_links(
-    parents: Sequence[Any], turns: Sequence[float], places: Sequence[str]
-) -> dict[str, Any]:
+def gold_links(parents: Sequence[Any], turns: Turns, places: Sequence[str]) -> dict[str, Any]:
     """A dialogue's `links` and `links_annotated`, from each row's cell of parents.
 
     A row whose cell is None is not annotated, and one with `[]` starts a thread.
@@ -24,7 +23,7 @@ def gold_links(
     annotated = [index for index, cell in enumerate(parents) if cell is not None]
     if not annotated:
         return {}
-    indices = {turn: index for index, turn in enumerate(turns)}
+    indices = _indices(turns)
     links = []
     for target in annotated:
         for parent in cells.split(parents[target]):
@@ -36,19 +35,19 @@ def gold_links(
                 )
             links.append(link)
     # A first utterance can have no parent, but the first row of a filtered sheet can.
-    first_that_needs_a_cell = 1 if turns[0] <= 1 else 0
+    first_that_needs_a_cell = 1 if (turns[0] or 0) <= 1 else 0
     if set(annotated).issuperset(range(first_that_needs_a_cell, len(parents))):
         return {"links": links}
     return {"links": links, "links_annotated": annotated}
 
 
-def predicted_links(rows: Sequence[dict[str, Any]], turns: Sequence[float]) -> dict[str, Any]:
+def predicted_links(rows: Sequence[dict[str, Any]], turns: Turns) -> dict[str, Any]:
     """A dialogue's predicted `links` and `links_seen`, from each row's cells of predictions.
 
     A link to a row that has been filtered out is dropped.
     """
     predicted: dict[str, Any] = {}
-    indices = {turn: index for index, turn in enumerate(turns)}
+    indices = _indices(turns)
     for target, row in enumerate(rows):
         if LINKS not in row:
             continue
@@ -63,6 +62,10 @@ def predicted_links(rows: Sequence[dict[str, Any]], turns: Sequence[float]) -> d
     if any(LINKS_SEEN in row for row in rows):
         predicted["links_seen"] = [row.get(LINKS_SEEN) for row in rows]
     return predicted
+
+
+def _indices(turns: Turns) -> dict[float, int]:
+    return {turn: index for index, turn in enumerate(turns) if turn is not None}
 
 
 def _probabilities(row: dict[str, Any], parents: int) -> list[float | None]:

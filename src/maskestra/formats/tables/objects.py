@@ -9,7 +9,8 @@ from maskestra.errors import InputError, listed
 from maskestra.formats.format import JSON, File, Format, Specificity
 from maskestra.formats.settings import Reading
 from maskestra.formats.tables import rows
-from maskestra.formats.tables.header import find_column
+from maskestra.formats.tables.cells import Row
+from maskestra.formats.tables.header import find_column, parse_header
 
 
 def fits(file: File) -> bool:
@@ -34,10 +35,10 @@ def read(file: File) -> Iterator[Dialogue]:
     if first_place is None:
         return
     names = list(keys)
-    header = rows.header_of(names, file.reading, first_place)
+    header = parse_header(names, file.reading.columns, first_place)
     text_key = names[header.places["text"]]
 
-    def as_rows() -> Iterator[rows.Row]:
+    def as_rows() -> Iterator[Row]:
         for record, where in file.records():
             if text_key not in record:
                 raise InputError(f'{where}: no "{text_key}" among the keys {listed(record)}.')

@@ -6,7 +6,9 @@ from maskestra.dialogue import Dialogue
 from maskestra.errors import foreign
 from maskestra.formats.format import File, Format, Specificity, any_file
 from maskestra.formats.tables import cells
-from maskestra.formats.tables.rows import Row, gather, header_of
+from maskestra.formats.tables.cells import Row
+from maskestra.formats.tables.header import parse_header
+from maskestra.formats.tables.rows import gather
 from maskestra.formats.text import check_unpacked, plain, seekable
 
 
@@ -37,7 +39,7 @@ def read(file: File) -> Iterator[Dialogue]:
                         yield f"{path}, row {number}", row
 
     with table:
-        header = header_of(names, reading, str(path))
+        header = parse_header(names, reading.columns, str(path))
         yield from gather(header, rows, plain(path).stem, reading)
 
 

@@ -1,6 +1,7 @@
 """The columns that hold predictions, and how they are read. None of them is ever a gold field."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -28,6 +29,11 @@ SINGLE_CELLS = {
     OF_DIALOGUE + PREDICTED + key: key
     for key in ("summary", "summary_seen", "references_seen", "reference_probabilities")
 }
+
+_IN_ANY_CASE = re.compile(
+    r"(?is)(?P<owner>(?:dialogue\.)?)predicted_(?P<field>.+?)"
+    rf"(?P<detail>(?:_(?:{'|'.join(TAG_DETAILS)}|probabilities))?(?:\[\])?)(?P<label>(?:: .*)?)"
+)
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,32 @@ class TagColumns:
         return cells.unquoted(cell)
 
 
-def find_tags(columns: Iterable[str]) -> list[TagColumns]:
+def find_predictions(fields: dict[str, int]) -> tuple[dict[str, int], list[TagColumns]]:
+    """The places of the columns of predictions, by the names that we write, and their tags.
+
+    `fields` has the places of all columns that might be such.
+    """
+    spellings = {name.removesuffix(SEVERAL).lower(): name.removesuffix(SEVERAL) for name in fields}
+    columns = {_as_written(name, spellings): place for name, place in fields.items()} | fields
+    tags = _find_tags(columns)
+    predicted = {*LINK_COLUMNS, *SINGLE_CELLS}.union(*(tag.columns for tag in tags))
+    return {name: place for name, place in columns.items() if name in predicted}, tags
+
+
+def _as_written(name: str, spellings: dict[str, str]) -> str:
+    """Undo a change of case, as in `PREDICTED_ACT_SEEN`. The field is spelt as its gold column."""
+    match = _IN_ANY_CASE.fullmatch(name)
+    if match is None or name.removeprefix(OF_DIALOGUE).startswith(PREDICTED):
+        return name
+    owner, field, detail = (match[part].lower() for part in ("owner", "field", "detail"))
+    in_lower_case = f"{owner}{PREDICTED}{field}{detail}"
+    if in_lower_case in (*LINK_COLUMNS, *SINGLE_CELLS):
+        return in_lower_case
+    gold = spellings.get(owner + field) or spellings.get(field, field)
+    return f"{owner}{PREDICTED}{gold.removeprefix(OF_DIALOGUE)}{detail}{match['label']}"
+
+
+def _find_tags(columns: Iterable[str]) -> list[TagColumns]:
     """The tags that a table has predictions for.
 
     A lone `predicted_x` is a column of the user's own. Ours come in a group, which has a
