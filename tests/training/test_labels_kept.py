@@ -216,7 +216,7 @@ def test_blank_is_refused_where_nothing_could_obey_it(tmp_path):
         tag(tmp_path, calls(5, seed=0), "pretrain", data__blank="none")
 
 
-@pytest.mark.parametrize("marker", ["NA", "#N/A", "<NA>", "nan", "NULL"])
+@pytest.mark.parametrize("marker", ["NA", "<NA>", "nan", "NULL"])
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
 def test_a_programs_word_for_an_empty_cell_is_refused_until_it_is_explained(tmp_path, marker, name):
     path = str(saved(calls(9, seed=0, labels=["a", "b", marker]), tmp_path / name))

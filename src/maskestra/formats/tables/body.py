@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import Any
@@ -14,12 +13,11 @@ from maskestra.formats.tables.header import Header, column_key
 
 log = logging.getLogger(__name__)
 
-LONGEST_NAME = 60  # characters, of a text cell that is tried as a column's name or as a total
-
 _TOTAL_WORDS = "totals?|totale|totaal|totaux|sum|summe|gesamt|итого|всего|合计|总计|合計"
 _TOTAL = re.compile(rf"(?i)(grand |sub-?)?({_TOTAL_WORDS}) ?:?")
 _ABOUT_A_TOTAL = re.compile(rf"(?i)\b(sub)?({_TOTAL_WORDS}|count|average|mean)\b")
 _FIGURE = re.compile(r"[-+]?\d[\d.,: ]*%?|=[A-Z]+\(.*\)")  # the latter if it was never worked out
+_TEXT_OF_TOTAL = re.compile(rf"{_TOTAL.pattern}|{_FIGURE.pattern}|")  # it may also be empty
 
 
 class Body:
@@ -29,30 +27,36 @@ class Body:
         self.header = header
         self.rows = rows
         self.names = {column_key(name) for name in header.names} - {""}
-        self.totals: dict[str, None] = {}  # where the rows of totals stand
-        self.is_pasted = False  # whether the header is repeated
+        self.longest_name = max(map(len, header.names))
+        # The rows that are left out, by where they stand.
+        self.totals: list[str] = []
+        self.headers: set[str] = set()
+        self.left_out: set[str] | None = None  # all of them, once a pass has reached the end
 
-    def __call__(self) -> Iterator[Row]:
-        return filter(None, self._rows_and_breaks())
+    def __call__(self) -> Iterable[Row]:
+        left_out = self.left_out
+        if left_out is None:
+            return self._first_pass()
+        return (row for row in self.rows() if row[0] not in left_out)
 
-    def _rows_and_breaks(self) -> Iterator[Row | None]:
-        """None stands for a repeated header."""
+    def _first_pass(self) -> Iterator[Row]:
         place = self.header.places["text"]
-        initials = {name[0] for name in self.names}
+        totals, headers, numbers = [], set(), set()
         for where, row in self.rows():
             text = cells.text_of(row[place])
-            if len(text) > LONGEST_NAME:
+            if self._repeats_header(text, row, where):
+                headers.add(where)
+            elif _TEXT_OF_TOTAL.fullmatch(text) and self._is_total(text, row):
+                totals.append(where)
+            elif not text and self._is_only_a_row_number(row):
+                numbers.add(where)
+            else:
                 yield where, row
-            elif text[:1].casefold() in initials and self._repeats_header(text, row, where):
-                self.is_pasted = True
-                yield None
-            elif self._is_total(text, row):
-                self.totals[where] = None
-            elif text or not self._is_only_a_row_number(row):
-                yield where, row
+        self.totals, self.headers = totals, headers
+        self.left_out = {*totals, *headers, *numbers}
 
     def _repeats_header(self, text: str, row: list[Any], where: str) -> bool:
-        if column_key(text) not in self.names:
+        if len(text) > self.longest_name + 2 or column_key(text) not in self.names:
             return False
         keys = [column_key(cells.text_of(cell)) for cell in row]
         if 2 * len(self.names.intersection(keys)) <= len(self.names):
@@ -73,8 +77,6 @@ class Body:
             own = [row[places[key]] for key in ("dialogue", "turn", "speaker") if key in places]
             if not own or any(map(cells.text_of, own)):
                 return False
-        elif text and not _FIGURE.fullmatch(text):
-            return False
         filled = [cell for cell in map(cells.text_of, row) if cell and cell not in cells.ERRORS]
         words = [cell for cell in filled if not _FIGURE.fullmatch(cell)]
         if len(words) != 1:
@@ -87,14 +89,15 @@ class Body:
 
     def has_totals(self) -> bool:
         """Whether any row is one of totals."""
-        deque(self(), maxlen=0)
+        for _ in self():
+            pass
         return bool(self.totals)
 
     def note_totals(self) -> None:
         """Say which rows were left out. Call it after a full pass."""
         if self.totals:
             rows = counted(len(self.totals), "row")
-            log.warning(f"{next(iter(self.totals))}: left out {rows} of totals, from here on.")
+            log.warning(f"{self.totals[0]}: left out {rows} of totals, from here on.")
 
     def check_pasted(
         self, with_ids: Callable[[Iterable[Row]], Iterable[tuple[str, str, list[Any]]]]
@@ -103,12 +106,13 @@ class Body:
 
         Two exports may each have a call 1. Call it after a full pass.
         """
-        if not self.is_pasted:
+        if not self.headers:
             return
+        left_out = self.left_out or set()
         last_turns: dict[str, float | None] = {}
-        for _, part in groupby(self._rows_and_breaks(), bool):
+        for _, part in groupby(self.rows(), lambda row: row[0] in self.headers):
             turns: dict[str, float | None] = {}
-            for id, where, row in with_ids(filter(None, part)):
+            for id, where, row in with_ids(row for row in part if row[0] not in left_out):
                 turn = self._turn(row)
                 if id in last_turns and id not in turns:
                     last = last_turns[id]

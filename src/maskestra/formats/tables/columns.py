@@ -43,8 +43,12 @@ def with_true_text(header: Header, rows: Rows, named: Columns) -> Header:
 
 def _is_numbering(place: int, rows: Rows) -> bool:
     column = (cells.text_of(row[place]) for _, row in islice(rows(), ROWS_TRIED))
-    filled = list(filter(None, column))
-    return len(filled) > 1 and all(map(_NUMBERING.fullmatch, filled))
+    numbers = 0
+    for cell in filter(None, column):
+        if not _NUMBERING.fullmatch(cell):
+            return False
+        numbers += 1
+    return numbers > 1
 
 
 def with_participants_apart(header: Header, rows: Rows, named: Columns) -> Header:

@@ -22,6 +22,7 @@ from maskestra.formats.tables.turns import Turns, in_turn_order
 
 log = logging.getLogger(__name__)
 
+_NESTED = (list, dict)
 _WHOLE_FLOAT = re.compile(r"-?[0-9]+\.0")
 
 
@@ -165,7 +166,7 @@ class _DialogueReader:
                     continue
                 if is_turn:
                     value = cells.bare_turn(value) if isinstance(value, str) else value
-                elif not isinstance(value, list | dict) and self.is_marker(value):
+                elif not isinstance(value, _NESTED) and self.is_marker(value):
                     markers[number, column.key] = cells.text_of(value)
                     self._is_error(value, where, column.place)
                     continue
@@ -234,7 +235,7 @@ def _as_text(cell: Any) -> Any:
     """A list or an object stays what it is, so that `Dialogue.parse` refuses it."""
     if isinstance(cell, str):
         return cell.strip()
-    return cell if isinstance(cell, list | dict) else cells.text_of(cell)
+    return cell if isinstance(cell, _NESTED) else cells.text_of(cell)
 
 
 def _conflict(column: str, of_dialogue: bool, where: str) -> InputError:
