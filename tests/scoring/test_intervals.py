@@ -40,6 +40,22 @@ def test_the_interval_holds_a_planted_kappa(dialogues, size, monkeypatch):
     assert np.mean([x["kappa_high"] - x["kappa_low"] for x in found]) < 0.6
 
 
+def test_the_interval_holds_the_mean_kappa_of_many_rare_labels(monkeypatch):
+    monkeypatch.setattr(bootstrap, "BATCHES", 4)
+    rng = np.random.default_rng(0)
+    held = 0
+    for _ in range(40):
+        gold, random = rng.random((2, 10, 5, 20)) < 0.4 / np.arange(1, 21)
+        guesses = np.where(rng.random(gold.shape) < TRUE_KAPPA, gold, random)
+        sample = Sample()
+        for number, sides in enumerate(zip(gold, guesses, strict=True)):
+            lists = ([np.flatnonzero(item).tolist() for item in side] for side in sides)
+            sample.add(number, Items(*lists, several=True))
+        low, high = sample.interval().values()
+        held += low < TRUE_KAPPA < high
+    assert held >= 35
+
+
 def test_with_many_dialogues_it_is_scipys_bootstrap_by_dialogue():
     gold, guesses = planted(np.random.default_rng(0), 60, 20)
 

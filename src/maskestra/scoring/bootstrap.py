@@ -44,14 +44,16 @@ def interval(groups: Sequence[Tally], cut_from: Sequence[int] = ()) -> tuple[flo
     batches = [_resampled(counts, bool(total["several"]), rng) for _ in range(BATCHES)]
     low, middle, high = np.quantile(batches, [TAIL, 0.5, 1 - TAIL])
 
-    # The imagined items pull the resamples to one side, so only their spread is used.
     reach = np.array([middle - low, high - middle]) * _widening(counts[:, 0])
     if cut_from:
         unseen = ndtri(1 - TAIL) * DIALOGUE_DEVIATION / np.sqrt(_effective_number(cut_from))
         reach = np.hypot(reach, unseen)
     below, above = reach.tolist()
     kappa = labels.kappa(total)
-    return max(kappa - below, -1.0), min(kappa + above, 1.0)
+    # With rare labels, the imagined items move the resamples' middle away from the measured κ.
+    # Either of the two may be nearer the truth, so the interval reaches out from both.
+    least, most = sorted([kappa, float(middle)])
+    return max(least - below, -1.0), min(most + above, 1.0)
 
 
 def _matrix(groups: Sequence[Tally]) -> np.ndarray:
