@@ -23,8 +23,8 @@ ORDER = [
     "corpora",
     "scoring",
 ]
-ORDER += ["identity", "weak", "kernels", "data", "layers", "encoders", "heads", "model"]
-ORDER += ["training", "studies", "cli"]
+ORDER += ["identity", "agreement", "weak", "kernels", "data", "layers", "encoders", "heads"]
+ORDER += ["model", "training", "studies", "cli"]
 PACKAGE = Path(__file__).parents[1] / "src" / "maskestra"
 
 
@@ -58,6 +58,7 @@ def test_imports_point_up(part):
             "torch numpy",
         ),
         ("weak.attacher weak.sets.chat weak.sets.catan", "torch snorkel scipy"),
+        ("cli.agree", "torch pytorch_lightning pandas"),
         ("model.predictor", "pytorch_lightning torchmetrics sacrebleu rouge_score transformers"),
     ],
 )

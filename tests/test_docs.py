@@ -343,6 +343,18 @@ def test_predicting_scores_only_labels_that_were_not_trained_on(reader, caplog):
     assert (pd.read_excel("result.xlsx")["predicted_label"] == truth).mean() > 0.9
 
 
+def test_agreement_compares_files_and_columns(reader):
+    ann = pd.read_csv("labelled.csv").drop(columns="topic")
+    bob = ann.assign(label=ann["label"].mask(ann.index % 10 == 0, "unsure"))
+    ann.to_csv("ann.csv", index=False)
+    bob.to_excel("bob.xlsx", index=False)
+    ann.assign(ann=ann["label"], bob=bob["label"], eve=ann["label"]).to_csv("coded.csv")
+    files, columns = reader.shell()
+    assert "The coders agree on 90.0%" in files and json.loads(columns)["agreement"] == 0.9
+    assert len(utterances_of("disputed.xlsx")) == len(ann) / 10
+    assert reader.python()["found"]["pairs"] == json.loads(columns)["pairs"][:1]
+
+
 def test_models_prints_settings_with_their_defaults(reader):
     encoder, head = (" ".join(printed.split()) for printed in reader.shell())
     assert "passage_tokens" in encoder and "default: 256" in encoder

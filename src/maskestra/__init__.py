@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from os import PathLike
 from time import monotonic
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from maskestra.corpora import read
 from maskestra.dialogue import Dialogue, Link, Utterance, checked
 from maskestra.errors import InputError
+from maskestra.formats.settings import Reading
 from maskestra.output import to_frame, write
 from maskestra.plain import is_frame
 
@@ -23,6 +24,7 @@ __all__ = [
     "InputError",
     "Link",
     "Utterance",
+    "agree",
     "attach",
     "fit",
     "load",
@@ -99,6 +101,26 @@ def score(results: Any) -> dict[str, float]:
     scores = scoring.score(checked(results), "The input")
     scoring.refuse_markers(scores, "The input")
     return scores.metrics
+
+
+def agree(*sources: Any, fields: str | Sequence[str] | None = None) -> dict[str, Any]:
+    """Measure how far coders agree, and return the dict of `maskestra agree --json`.
+
+    Args:
+        sources: A file, a folder, a DataFrame or dialogues for each coder, or one for them all.
+        fields: The field to compare across the sources, or a field for each coder.
+    """
+    from maskestra.agreement.codings import codings_of  # reading and writing need no numpy
+    from maskestra.agreement.figures import agreement_of
+    from maskestra.agreement.sources import read_coded
+
+    if not isinstance(fields, Iterable | None):
+        raise InputError(f"fields: expected a name or a list of names, not {fields!r:.60}.")
+    if isinstance(fields, str):
+        fields = [fields]
+    names = [] if fields is None else [str(field) for field in fields]
+    codings = codings_of(read_coded(sources, Reading()), names)
+    return asdict(agreement_of(codings))
 
 
 def attach(

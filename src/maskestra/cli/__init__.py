@@ -18,6 +18,7 @@ COMMANDS = {  # each command's module, and what it does
     "attach": ("attach", "link utterances by rules, without annotation"),
     "study": ("study", "run a grid of configs and seeds, and write its tables and plots"),
     "score": ("score", "compare predictions with the gold values beside them"),
+    "agree": ("agree", "measure how far coders agree, and list their disagreements"),
     "show": ("show", "print dialogues with their predictions"),
     "convert": ("convert", "write any readable input as a dialogue file"),
     "inspect": ("inspect", "show what was understood of some files"),

@@ -48,13 +48,12 @@ def _markers(text: str) -> list[str]:
     return [marker for marker in markers if marker]
 
 
-def add_output(parser: ArgumentParser) -> None:
+def add_output(
+    parser: ArgumentParser,
+    help: str = "a .jsonl, .csv, .xlsx or .html file (default: JSON Lines on standard output)",
+) -> None:
     """Add `--out` for dialogues, and `--overwrite`."""
-    parser.add_argument(
-        "--out",
-        type=_path,
-        help="a .jsonl, .csv, .xlsx or .html file (default: JSON Lines on standard output)",
-    )
+    parser.add_argument("--out", type=_path, help=help)
     add_overwrite(parser)
 
 

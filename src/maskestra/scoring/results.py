@@ -13,7 +13,7 @@ from maskestra.dialogue import Dialogue, Label, Link, labels_in
 from maskestra.errors import InputError, listed
 from maskestra.formats.tables.cells import split
 from maskestra.scoring import Tally, labels, links, texts
-from maskestra.scoring.gold import SOFTWARE_MARKERS, is_coded, without_markers
+from maskestra.scoring.gold import SOFTWARE_MARKERS, is_coded, marker_error, without_markers
 from maskestra.scoring.intervals import Sample
 from maskestra.scoring.seen import SeenCounts
 
@@ -98,11 +98,7 @@ def refuse_markers(scores: Scores, source: str) -> None:
     for field, table in scores.per_label.items():
         for label in sorted(SOFTWARE_MARKERS & table.keys()):
             if table[label]["support"] and not table[label]["recall"]:
-                raise InputError(
-                    f'{source}: "{field}" has the label {label}, which is how some programs write '
-                    f"an empty cell. Give --missing='[{label}]' to leave those rows unscored, or "
-                    "--missing='[]' if it is a real label."
-                )
+                raise marker_error(source, field, label)
 
 
 def tallies_of(dialogue: Dialogue, seen: SeenCounts | None = None) -> Tallies:

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from maskestra.data.schema import Field
 from maskestra.data.task import Task
-from maskestra.dialogue import label_key, labels_in
+from maskestra.dialogue import labels_in
 from maskestra.errors import InputError, listed
-from maskestra.scoring.gold import SOFTWARE_MARKERS
+from maskestra.scoring.gold import SOFTWARE_MARKERS, check_not_lists
 from maskestra.training.splits.subset import Subset, labels_of
 
 
@@ -65,7 +65,7 @@ def check_labels(train: Sequence[Subset]) -> None:
     """Refuse labels that leave nothing to choose, or that are lists written as text."""
     for field in dict.fromkeys(field for subset in train for field in _supervised_fields(subset)):
         counts = _label_counts(train, field)
-        _check_lists(field, counts)
+        check_not_lists(field.name, counts)
         labels = labels_of(train, field)
         values = (
             x for subset in train for x, _ in subset.metadata.counted(field, subset.dialogues)
@@ -77,18 +77,6 @@ def check_labels(train: Sequence[Subset]) -> None:
             raise InputError(
                 f'Every label in "{field.name}" of the training data is {labels.names[0]}, so the '
                 f"model would give it to everything. {advice}"
-            )
-
-
-def _check_lists(field: Field, counts: Mapping[str, int]) -> None:
-    """`a; b` is taken for a list if its parts also occur in another value."""
-    parts = {value: {label_key(part) for part in value.split(";")} - {""} for value in counts}
-    occurrences = Counter(part for own in parts.values() for part in own)
-    for value, own in parts.items():
-        if len(own) > 1 and all(occurrences[part] > 1 for part in own):
-            raise InputError(
-                f'"{field.name}" has the label "{value:.60}", which looks like several. Name its '
-                f"column {field.name}[] to read such cells as lists, or rename the label."
             )
 
 
