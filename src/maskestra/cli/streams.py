@@ -1,5 +1,6 @@
 """The input and output options that commands share."""
 
+import csv
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,11 +26,18 @@ def add_input(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="a file, a folder, or a split such as swda:val")
     add("--format", metavar="NAME", help="the files' format (default: each file's content tells)")
+    add(
+        "--speakers",
+        type=_listed,
+        default=[],
+        metavar="[A,B]",
+        help="all the speakers of a typed transcript or captions, if the file leaves doubt",
+    )
     for name in vars(Columns()):
         add(f"--columns.{name}", metavar="NAME", help=f"a table's {name} column")
     add(
         "--missing",
-        type=_markers,
+        type=_listed,
         metavar="[A,B]",
         help="cells that mean unlabelled, besides the empty one (default: n/a)",
     )
@@ -43,9 +51,11 @@ def add_input(parser: ArgumentParser) -> None:
     add("--drop-event-only", action="store_true", help="leave out dialogues without speech")
 
 
-def _markers(text: str) -> list[str]:
-    markers = (marker.strip("'\" ") for marker in text.strip("[]").split(","))
-    return [marker for marker in markers if marker]
+def _listed(text: str) -> list[str]:
+    """The items of `[a, b]`. One that has a comma stands in double quotes."""
+    (items,) = csv.reader([text.strip("[]").replace("\n", " ")], skipinitialspace=True)
+    stripped = (item.strip("'\" ") for item in items)
+    return [item for item in stripped if item]
 
 
 def add_output(
@@ -81,6 +91,7 @@ def reading_in(options: Namespace) -> Reading:
         unit=options.unit,
         roles=roles_in(options.roles, options.encoding),
         format=options.format,
+        speakers=tuple(options.speakers),
     )
 
 

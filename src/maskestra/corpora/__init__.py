@@ -60,6 +60,7 @@ def read(
     path: str | PathLike[str] | DataFrame | Iterable[str | PathLike[str] | DataFrame],
     *,
     format: str | None = None,
+    speakers: Sequence[str] | None = None,
     columns: Mapping[str, str | None] | None = None,
     missing: Sequence[str] | None = Reading.missing,
     encoding: str = Reading.encoding,
@@ -72,6 +73,7 @@ def read(
     Args:
         path: What to read, or a list of such things.
         format: The files' format, such as "otter". By default, each file's content tells.
+        speakers: All the speakers of a typed transcript or captions, if the file leaves doubt.
         columns: A table's `dialogue`, `turn`, `speaker`, `role` or `text` column, if its name is
             not a usual one.
         missing: Cells that mean "unlabelled", besides the empty one.
@@ -92,6 +94,7 @@ def read(
         unit=unit,
         roles=roles_in(roles, encoding),
         format=format,
+        speakers=_names_in(speakers),
     )
     return read_sources(_sources_in(path), reading)
 
@@ -125,6 +128,13 @@ def _sources_in(given: Any) -> list[Any]:
                 f"read: expected a path, a DataFrame or a list of them, found {source!r:.60}."
             )
     return sources
+
+
+def _names_in(speakers: Any) -> tuple[str, ...]:
+    names = [] if speakers is None else plain_value(speakers, "speakers")
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise InputError(f'speakers: expected a list such as ["Ana", "Bo"], not {speakers!r:.60}.')
+    return tuple(names)
 
 
 def _markers_in(missing: Any) -> tuple[str, ...]:

@@ -24,15 +24,17 @@ from enum import IntEnum
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from maskestra.dialogue import Dialogue
-from maskestra.formats import text, values
+from maskestra.formats import text, values, word
 from maskestra.formats.settings import Reading
 
 JSON = (".json", ".jsonl", ".ndjson")
 HEAD_LINES = 200
 HEAD_WIDTH = 1000  # characters
+
+T = TypeVar("T")
 
 
 class File:
@@ -44,6 +46,13 @@ class File:
         self.ending = text.suffix(path)
         self.stem = text.plain(path).stem
         self.left_out: Counter[str] = Counter()
+        self._parsed: dict[object, Any] = {}
+
+    def once(self, parse: Callable[["File"], T]) -> T:
+        """What `parse` makes of the file. Signatures and readers share it, so do not change it."""
+        if parse not in self._parsed:
+            self._parsed[parse] = parse(self)
+        return self._parsed[parse]
 
     def leave_out(self, what: str, count: int = 1) -> None:
         """Count what the format's own rule leaves out, for a note to the user.
@@ -54,9 +63,18 @@ class File:
             self.left_out[what] += count
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line's number, and the line without its ending."""
+        """Each line's number, and the line without its ending. A Word file has lines too."""
+        if self.ending == ".docx":
+            yield from enumerate(self._word_lines, 1)
+            return
         for number, line in enumerate(text.lines(self.path, self.reading.encoding), 1):
             yield number, line.rstrip("\r\n")
+
+    @cached_property
+    def _word_lines(self) -> list[str]:
+        document = word.read_document(self.path)
+        self.left_out += document.asides
+        return document.lines
 
     @cached_property
     def head(self) -> list[str]:

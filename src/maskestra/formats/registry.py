@@ -7,7 +7,7 @@ from maskestra.formats.chats import convokit, messages
 from maskestra.formats.format import JSON, File, Format
 from maskestra.formats.linked import discourse, glozz
 from maskestra.formats.tables import delimited, objects, parquet, workbook
-from maskestra.formats.transcripts import captions, typed
+from maskestra.formats.transcripts.listing import TRANSCRIPTS
 
 FORMATS = [
     jsonl.FORMAT,
@@ -22,10 +22,7 @@ FORMATS = [
     # Linked corpora
     discourse.FORMAT,
     glozz.FORMAT,
-    # Transcripts
-    captions.FORMAT,
-    captions.SEGMENTS,
-    typed.FORMAT,
+    *TRANSCRIPTS,
 ]
 ENDINGS = sorted({ending for format in FORMATS for ending in format.endings})
 NAME_IT = "with --format (data.format in fit)"

@@ -61,6 +61,7 @@ class Reading:
     unit: Unit | None = None  # None is "not given", and neither it nor "none" cuts anything
     roles: tuple[tuple[str, Label], ...] = ()  # each speaker's key and role
     format: str | None = None  # None lets each file's signature decide
+    speakers: tuple[str, ...] = ()  # of typed transcripts and captions, if the user names them
 
     def __post_init__(self) -> None:
         if not isinstance(self.format, str | None):

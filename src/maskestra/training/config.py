@@ -78,6 +78,7 @@ class DataConfig:
         unit: Cut the dialogues anew, into sentences or turns.
         drop_event_only: Whether to leave out dialogues in which nobody speaks.
         format: The files' format, such as otter. By default, each file's content tells.
+        speakers: All the speakers of typed transcripts or captions, if a file leaves doubt.
     """
 
     train: Sources = None
@@ -102,6 +103,7 @@ class DataConfig:
     unit: Unit | None = None
     drop_event_only: bool = False
     format: str | None = None
+    speakers: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         for name in ("window", "utterance_tokens", "most_windows", "batch_tokens"):
@@ -132,6 +134,7 @@ class DataConfig:
             unit=self.unit,
             roles=roles_in(self.roles, self.encoding),
             format=self.format,
+            speakers=tuple(self.speakers or ()),
         )
 
     def kept_by_model(self) -> dict[str, Any]:

@@ -83,8 +83,8 @@ def _with_settings_of_run(
         with foreign(f"{run.config} is damaged"):
             written = yaml.safe_load(run.config.read_bytes())["data"]
             saved |= {name: written.get(name) for name in (*SPLITS, *_OF_SPLIT, *READING, "roles")}
-            if f"data.{side}" not in config.given:  # other files need not be in the run's format
-                saved["format"] = written.get("format")
+            if f"data.{side}" not in config.given:  # other files have their own format and speakers
+                saved |= {name: written.get(name) for name in ("format", "speakers")}
     own = data_config({name: value for name, value in saved.items() if value is not None})
 
     taken = {name: getattr(own, name) for name in saved if f"data.{name}" not in config.given}

@@ -1,1 +1,1 @@
-"""Captions and typed transcripts."""
+"""Meetings, the outputs of speech to text, and typed transcripts."""

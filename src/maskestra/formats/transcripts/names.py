@@ -1,72 +1,82 @@
-"""Tell `Name: text` from a sentence that has a colon in it."""
+"""The label in `Label: text`, and what its own spelling tells. `speakers.py` weighs the rest."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
 
-_PREFIX = re.compile(r"(?:>>|- )?\s*([^\s:：][^:：!?]{0,79}?)\s*(?::(?=\s|$|[^\W\d])|：)\s*")
-_PARTICLES = {"al", "bin", "da", "de", "del", "der", "di", "du", "el", "la", "le", "van", "von"}
-# These head a remark or a page more often than they name anyone.
-_HEADINGS = re.compile(
-    r"(notes?|warning|example|tip|step|number|part|rule|ps|re|subject|title|topic|date|time|duration|location"
-    r"|attendees|participants|present|agenda|transcript|meeting|first|second|third|remember|one|two|three"
-    r"|https?)( \d+)?",
+_LABEL = re.compile(
+    r"([^\s:：][^:：!?<>，。\t]{0,79}?) ?(?:[:：][*_]{2}|:(?=\s|$|[^\W\d]|[\"'“‘(\[¿¡])|：|\t)"
+)
+_FULL_STOP = re.compile(r"[^\W\d]{5}\. ")  # a shorter word before a stop may be Mr. or Prof.
+_BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_UNSPACED_PHRASE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{6}")  # longer than a name
+_FORMAL = re.compile(
+    r"(mr|mrs|ms|miss|mx|dr|prof|judge|justice)\.? .+|[qa]"
+    r"|(speaker|spk|participant|student|person|[sp])[ _]?(\d+|[ _][a-z])"
+    r"|the (court|witness|clerk|reporter|interpreter|videographer)"
+    r"|interviewer|interviewee|respondent|moderator|host|guest|narrator|teacher|students?"
+    r"|agent|caller|customer|therapist|counsell?or|doctor|patient|user|assistant",
     re.I,
+)
+# These head a page, a credit or a remark far more often than they name anyone.
+_HEADING = re.compile(
+    r"((start|end|due|recording|interview|meeting|file|audio) )?"
+    r"(date|time|duration|length|location|place|venue|title|subject|topic|project|name|file|source"
+    r"|attendees|participants|speakers|present|agenda|summary|keywords|transcript|meeting|language"
+    r"|(transcri|translat|review|subtitl|caption|record)(ed by|er|or|ion|ions|es|s|ing)"
+    r"|untertitel|sous-titres|subtítulos|sottotitoli|legendas|ondertiteling|字幕"
+    r"|notes?|nb|ps|re|warning|example|tip|reminder|update|action items?|next steps|https?"
+    r"|step|number|part|rule|chapter|item|option|first|second|third|one|two|three|finally"
+    r"|yes|no|okay|well|also|look|listen|remember|actually|basically|honestly|seriously)( \d+)?",
+    re.I,
+)
+_ALSO_A_ROLE = re.compile(r"subject|translator|reviewer", re.I)
+_SENTENCE_WORDS = re.compile(
+    r"\b(is|are|was|were|be|has|have|said|says|asked|wrote|think|mean|follows|example"
+    r"|this|that|these|it|we|you|what|there|thing|things)\b"
 )
 
 
-def split_names(lines: Sequence[str]) -> list[tuple[str | None, str]]:
-    """Each line's speaker, if it opens with one, and the rest of it.
+def split_label(line: str) -> tuple[str, str]:
+    """What stands before the line's colon or tab, if it could be a name, and the rest.
 
-    What stands before a colon is a name if it is capitalised like one. Otherwise it has to come
-    again, or nearly every line must open that way, as in a chat between nicknames.
+    Without such a label, they are an empty text and the whole line.
     """
-    matches = [_PREFIX.match(line, 0, 200) for line in lines]
-    prefixes = [_prefix(match) for match in matches]
-    names = _names_among(Counter(filter(None, prefixes)), len(lines))
-    result: list[tuple[str | None, str]] = []
-    for line, match, prefix in zip(lines, matches, prefixes, strict=True):
-        if match and prefix in names:
-            name = " ".join(prefix.split())
-            result.append((name, line[match.end() :].removeprefix("** ")))
-        else:
-            result.append((None, line))
-    return result
+    match = _LABEL.match(line, 0, 100)
+    if match is None:
+        return "", line
+    label = " ".join(match[1].strip("*_ ").split())
+    if _BRACKETS.fullmatch(label) and label.startswith("["):
+        label = label[1:-1]
+    is_cut_short = label.count("(") != label.count(")") or label.count("[") != label.count("]")
+    if is_cut_short or label.count(" ") > 11 or _FULL_STOP.search(label):
+        return "", line
+    if not any(map(str.isalnum, label)):
+        return "", line
+    return label, line[match.end() :].lstrip()
 
 
-def _prefix(match: re.Match[str] | None) -> str:
-    """What stands before a line's colon, without emphasis, if it is short enough for a name."""
-    if match is None or len(match[1].split()) > 6:
-        return ""
-    return match[1].strip("[]*_ ")
+def is_heading(label: str) -> bool:
+    """Whether it is a word such as Date, Note or Subtitles."""
+    return _HEADING.fullmatch(label) is not None
 
 
-def _names_among(prefixes: Counter[str], lines: int) -> set[str]:
-    on_every_line = prefixes.total() == lines
-    on_most_lines = lines > 1 and prefixes.total() > lines / 2
-    candidates = {
-        prefix
-        for prefix in prefixes
-        if not _HEADINGS.fullmatch(prefix) and any(map(str.isalnum, prefix))
-    }
-    capitalised = set(filter(_is_capitalised, candidates))
-
-    def is_nickname(prefix: str) -> bool:
-        words = len(prefix.split())
-        if prefixes[prefix] > 1:
-            return on_every_line or (on_most_lines and words < 3)
-        if on_every_line:
-            return on_most_lines and words < 3
-        return on_most_lines and words == 1 and not capitalised
-
-    return capitalised | set(filter(is_nickname, candidates))
+def may_speak(label: str, count: int) -> bool:
+    """Whether a label that opens so many lines could be a speaker."""
+    return not is_heading(label) or (count > 1 and _ALSO_A_ROLE.match(label) is not None)
 
 
-def _is_capitalised(name: str) -> bool:
-    words = re.sub(r"\(.*?\)", "", name).split()
-    ends_a_sentence = any(word[-1] in ".。" and len(word) > 5 for word in words[:-1])
-    if ends_a_sentence or re.search("[，。]", name):
+def is_formal(label: str) -> bool:
+    """Whether it can only be a speaker, as Dr. Lee, Speaker 2 and Interviewer can."""
+    return _FORMAL.fullmatch(label) is not None and not is_clause(label)
+
+
+def is_clause(label: str) -> bool:
+    """Whether it has words that belong in a sentence, as in "The point is"."""
+    return _SENTENCE_WORDS.search(_BRACKETS.sub("", label)) is not None
+
+
+def is_capitalised(label: str) -> bool:
+    """Whether its first and last words are spelt as names are. Those between may be "of the"."""
+    words = _BRACKETS.sub("", label).split()
+    if not any(map(str.isalpha, label)) or _UNSPACED_PHRASE.search(label):
         return False
-    if not any(map(str.isalpha, name)) or not 0 < len(words) < 6:
-        return False
-    return all(not word[0].islower() or word in _PARTICLES for word in words)
+    return bool(words) and not words[0].islower() and not words[-1].islower()

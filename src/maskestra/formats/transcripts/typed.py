@@ -1,113 +1,190 @@
-"""Typed transcripts: `Name: text`, with or without times."""
+"""Typed transcripts: `Name: text`, with or without times. A line without a name goes on."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
-from maskestra import limits
 from maskestra.dialogue import Dialogue
-from maskestra.errors import InputError
+from maskestra.errors import InputError, listed
 from maskestra.formats.format import File, Format, Specificity, any_file
-from maskestra.formats.text import lines, plain
-from maskestra.formats.transcripts.cues import seconds
-from maskestra.formats.transcripts.names import split_names
+from maskestra.formats.transcripts import names
+from maskestra.formats.transcripts.clock import DATE, TIME, seconds_in
+from maskestra.formats.transcripts.numbering import without_numbers
+from maskestra.formats.transcripts.speakers import (
+    GIVE_SPEAKERS,
+    GivenSpeakers,
+    Opening,
+    Verdict,
+    verdicts_on,
+)
+from maskestra.formats.transcripts.turns import TEXT, Line, Turn, dialogue_of_turns, filled_lines
+from maskestra.formats.units import ends_sentence
 
-_TIME = r"(?:(\d{1,3}):)?(\d{1,3}):([0-5]\d)(?:[.,](\d{1,3}))?"
-_COLOURS = re.compile(r"\x1b\[[\d;]*m")  # as in a log of a terminal
-_BEFORE = re.compile(rf"[\[(]?{_TIME}(?:\s*-+>?\s*{_TIME})?(?:[\])]|(?=\s|$))\s*(?:[-–]\s+)?(.*)")
-_AFTER = re.compile(rf"([^:：]{{1,80}}?)\s*[\[(]{_TIME}[\])]\s*[:：]")
-_ABOVE = re.compile(rf"([^:：.!?]{{1,80}}?)(?:\s\s+|\t){_TIME}")  # the text is on the next line
+_STAMP = rf"(?:(?P<date>{DATE}),?[ T])?(?P<start>{TIME})(?: ?(?:-{{1,2}}>?|–) ?(?P<end>{TIME}))?"
+_BEFORE_NAME = re.compile(rf"[\[(]?{_STAMP}(?:[\])]:?|(?=\s|$))\s*(?:[-–|]\s+)?")
+_NAME = r"(?P<name>[^:：]{1,80}?)"
+_AFTER_NAME = [
+    re.compile(rf"{_NAME} ?[\[(]{_STAMP}[\])](?: ?[:：](?:\*\*)?|$)"),  # Ana (0:12): text
+    re.compile(rf"{_NAME}[:：]\s{{0,20}}[\[(]{_STAMP}[\])]"),  # Ana: [0:12] text
+    re.compile(rf"{_NAME}(?: {{2,20}}|\t){_STAMP}(?:$|\t)"),  # Ana  0:12
+]
+_LIKE_A_LOG = re.compile(rf"\W?{DATE}|(?:\W?{TIME}\W? ?)?<[^<>]{{1,40}}> ")
+_TABLE_HEADER = re.compile(r"(?i)(.*\t)?(speaker|name|who)\t(.*\t)?(text|utterance|transcript)\b")
+LONGEST_PREAMBLE = 10  # lines, unless the turns have more
+
+_NAME_THE_FORMAT = "name its format with --format (data.format in fit)"
 
 
-@dataclass(slots=True)
-class _Line:
-    number: int
-    whole: str
-    times: dict[str, float]  # its start and end, as far as it gives them
-    rest: str  # without the times
-
-
-@dataclass(slots=True)
-class _Turn:
-    where: str
-    speaker: str
-    times: dict[str, float]
-    lines: list[str]
+class _Parsed(NamedTuple):
+    line: Line
+    stamp: dict[str, Any]  # its start, end and date, as far as it gives them
+    opening: Opening
 
 
 def read(file: File) -> Iterator[Dialogue]:
-    """The one dialogue of a transcript.
+    """The one dialogue of a transcript. The lines above any name are its `preamble`."""
+    lines = without_numbers(file.once(filled_lines), file)
+    title_lines = _title_lines(lines, file)
+    preamble, turns = turns_in(lines[title_lines:], file)
+    _check_understood(lines, preamble, turns, file)
+    title = [line.text for line in lines[:title_lines]]
+    return dialogue_of_turns(file, [*title, *preamble], turns)
 
-    A line without a name goes on from the last. Those above any name are the `preamble`.
-    """
-    path, reading = file.path, file.reading
-    filled_lines = _filled_lines(path, reading.encoding)
-    if not filled_lines:
-        return
-    names_and_texts = iter(split_names([line.rest for line in filled_lines if line.rest]))
+
+def turns_in(lines: Sequence[Line], file: File) -> tuple[list[str], list[Turn]]:
+    """The lines above the first speaker, and the turns."""
+    given = GivenSpeakers(file.reading.speakers)
+    parsed = _parse_all(lines, given)
+    speakers = _speakers(parsed, given, file)
     preamble: list[str] = []
-    turns: list[_Turn] = []
-    times_above: dict[str, float] = {}  # those of a line that has nothing else
-    for line in filled_lines:
-        if not line.rest:
-            times_above = line.times
+    turns: list[Turn] = []
+    stamp_above: dict[str, Any] = {}  # that of a line which has nothing else
+    for line, stamp, opening in parsed:
+        if stamp and not opening.label and not opening.text:
+            file.leave_out("time mark", bool(stamp_above))
+            stamp_above = stamp
             continue
-        name, text = next(names_and_texts)
-        has_new_time = times_above or (line.times and line.whole[0] in "[(")
-        if name or (turns and has_new_time):
-            speaker = name or turns[-1].speaker
-            where = f"{path}, line {line.number}"
-            turns.append(_Turn(where, speaker, times_above | line.times, [text]))
-            times_above = {}
-        elif turns:
-            turns[-1].lines.append(line.whole)
+        if opening.label in speakers:
+            turns.append(Turn(line.number, opening.label, [opening.text], stamp_above | stamp))
+        elif not turns:
+            preamble.append(line.text)
+            continue
+        elif "date" in stamp or (stamp and line.text[0] in "[("):
+            speaker = None if "date" in stamp else turns[-1].speaker  # a log's own line has a date
+            turns.append(Turn(line.number, speaker, [_split_stamp(line.text)[1]], stamp))
+        elif stamp_above:
+            turns.append(Turn(line.number, turns[-1].speaker, [line.text], stamp_above))
         else:
-            preamble.append(line.whole)
+            turns[-1].lines.append(line.text)
+        stamp_above = {}
+    file.leave_out("time mark", bool(stamp_above))
+    return preamble, turns
+
+
+def _parse_all(lines: Sequence[Line], given: GivenSpeakers) -> list[_Parsed]:
+    parsed = [_parse(line, line.follows_blank, given) for line in lines]
+    labelled = [index for index, item in enumerate(parsed) if item.opening.label]
+    if labelled:  # what stands above the first turn says nothing of how turns are set apart
+        first, *later = labelled
+        are_set_apart = any(lines[index].follows_blank for index in later)
+        parsed[first] = _parse(lines[first], are_set_apart, given)
+    return parsed
+
+
+def _parse(line: Line, follows_blank: bool, given: GivenSpeakers) -> _Parsed:
+    stamp, rest = _split_stamp(line.text)
+    label, text = given.split_label(rest)
+    has_time_after_name = False
+    for pattern in _AFTER_NAME if not stamp and ":" in line.text else ():
+        match = pattern.match(line.text, 0, 200)
+        name = names.split_label(f"{match['name']}:")[0] if match else ""
+        if match and name:
+            stamp, label, text = _stamp_of(match), name, line.text[match.end() :].lstrip()
+            has_time_after_name = True
+            break
+    layout = (follows_blank, line.is_indented, bool(stamp), bool(text))
+    return _Parsed(line, stamp, Opening(label, text, layout, has_time_after_name))
+
+
+def _split_stamp(line: str) -> tuple[dict[str, Any], str]:
+    """The time that opens the line, and the rest of it."""
+    match = _BEFORE_NAME.match(line)
+    return (_stamp_of(match), line[match.end() :]) if match else ({}, line)
+
+
+def _stamp_of(match: re.Match[str]) -> dict[str, Any]:
+    date = match["date"]
+    stamp: dict[str, Any] = {
+        key: seconds_in(match[key], is_time_of_day=bool(date))
+        for key in ("start", "end")
+        if match[key]
+    }
+    return stamp | {"date": date} if date else stamp
+
+
+def _speakers(parsed: list[_Parsed], given: GivenSpeakers, file: File) -> set[str]:
+    openings = [item.opening for item in parsed if item.opening.label or item.opening.text]
+    if given.keys:
+        return given.among(openings, str(file.path))
+    verdicts = verdicts_on(openings)
+    doubtful = [label for label, verdict in verdicts.items() if verdict is Verdict.DOUBTFUL]
+    speakers = [label for label, verdict in verdicts.items() if verdict is Verdict.SPEAKER]
+    if doubtful:
+        number = next(item.line.number for item in parsed if item.opening.label == doubtful[0])
+        besides = f", besides {listed(speakers, 8)}" if speakers else ""
+        raise InputError(
+            f"{file.path}, line {number}: who are the speakers? Each of {listed(doubtful, 8)} "
+            f"could be one{besides}, or could be text before a colon. "
+            f"Name them all with {GIVE_SPEAKERS}, as in --speakers='[Ana, Bo]'."
+        )
+    return set(speakers)
+
+
+def _title_lines(lines: list[Line], file: File) -> int:
+    """How many lines the file's head has: a table's header, or a block such as `Date: 3 May`."""
+    if lines and _TABLE_HEADER.match(lines[0].text, 0, 200):
+        if file.ending != ".docx" or lines[0].text.count("\t") > 2:
+            raise InputError(
+                f"{file.path}, line {lines[0].number}: this is the header of a table. "
+                "Save the table as .csv, .tsv or .xlsx."
+            )
+        return 1
+    end = next((n for n, line in enumerate(lines[:20]) if n and line.follows_blank), 0)
+    block = [names.split_label(line.text) for line in lines[:end]]
+    has_heading = any(names.is_heading(label) for label, _ in block)
+    has_speech = any(label and ends_sentence(text) for label, text in block)
+    labels = [label for label, _ in block if label]
+    return end if has_heading and not has_speech and len(set(labels)) == len(labels) else 0
+
+
+def _check_understood(
+    lines: list[Line], preamble: list[str], turns: list[Turn], file: File
+) -> None:
+    """Refuse a file in which `Name: text` explains too little."""
+    if not lines:
+        return
+    where = f"{file.path}, line {lines[0].number}"
     if not turns:
         raise InputError(
-            f'{path}, line {filled_lines[0].number}: no line of the form "Name: text" in this file.'
+            f'{where}: no line of the form "Name: text" in this file, which opens with '
+            f"{lines[0].text!r:.60}. Name the speakers with {GIVE_SPEAKERS}, or "
+            f"{_NAME_THE_FORMAT}. With --format whisper-text, each line is an utterance."
         )
-    utterances = [
-        {"speaker": turn.speaker, "text": " ".join(turn.lines).strip(), **turn.times}
-        for turn in turns
-    ]
-    raw: dict[str, Any] = {"id": plain(path).stem, "utterances": utterances}
-    if preamble:
-        raw["preamble"] = "\n".join(preamble)
-    yield Dialogue.parse(raw, str(path), [turn.where for turn in turns])
+    if file.reading.speakers or file.reading.format:
+        return
+    unnamed = [*preamble, *(text for turn in turns for text in turn.lines[1:])]
+    stamped = [text for text in unnamed if _LIKE_A_LOG.match(text, 0, 100)]
+    if len(stamped) > len(turns):
+        raise InputError(
+            f"{where}: lines such as {stamped[0]!r:.60} look like a chat log, but fit no known "
+            f"format. If it has one, {_NAME_THE_FORMAT}."
+        )
+    if len(preamble) > max(LONGEST_PREAMBLE, len(lines) - len(preamble)):
+        raise InputError(
+            f"{file.path}, line {turns[0].number}: most of the file stands above this first line "
+            f'of the form "Name: text". Name the speakers with {GIVE_SPEAKERS}, or '
+            f"{_NAME_THE_FORMAT}."
+        )
 
 
-def _filled_lines(path: Path, encoding: str) -> list[_Line]:
-    found: list[_Line] = []
-    for number, line in enumerate(lines(path, encoding), 1):
-        if len(found) > 5 * limits.UTTERANCES or len(line) > 2 * limits.CHARACTERS:
-            raise limits.too_much_speech(f"{path}, line {number}")
-        if "\x1b" in line:
-            line = _COLOURS.sub("", line)
-        line = line.strip()
-        if line:
-            times, rest = _split_times(line)
-            found.append(_Line(number, line, times, rest))
-    return found
-
-
-def _split_times(line: str) -> tuple[dict[str, float], str]:
-    """The line's times, and the line without them."""
-    match = _BEFORE.fullmatch(line)
-    if match:
-        groups = match.groups()
-        start, end, rest = groups[:4], groups[4:8], groups[8]
-        times = {"start": seconds(*start)}
-        if any(end):
-            times["end"] = seconds(*end)
-        return times, rest
-    match = _AFTER.match(line, 0, 200) or _ABOVE.fullmatch(line, 0, 200)
-    if match:
-        name, start = match[1], match.groups()[1:]
-        return {"start": seconds(*start)}, f"{name}: {line[match.end() :]}"
-    return {}, line
-
-
-FORMAT = Format("typed", (".txt",), any_file, read, Specificity.GENERIC)
+FORMAT = Format("typed", TEXT, any_file, read, Specificity.GENERIC)

@@ -1,0 +1,109 @@
+"""Who speaks in captions that have no voice tags. The signs are `Name:`, `>>` and a dash."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from maskestra.formats.format import File
+from maskestra.formats.transcripts import names
+from maskestra.formats.transcripts.cues import Cue
+from maskestra.formats.transcripts.speakers import (
+    GivenSpeakers,
+    Opening,
+    Verdict,
+    names_hold,
+    verdicts_on,
+)
+from maskestra.formats.units import ends_sentence
+
+_MARK = re.compile(r"(?:>{2,3}|[-–—](?![-–—\d]))\s*")
+_BEFORE_CHEVRONS = re.compile(r"\s(?=>>>? )")
+_BEFORE_DASH = re.compile(r"(?<=[.!?]) (?=[-–—] ?[^-–—\d\s])")
+
+
+class Speech(NamedTuple):
+    """What one speaker says in a cue."""
+
+    cue: Cue
+    speaker: str | None
+    text: str
+    opens_turn: bool = False  # whether the file marks a change of speaker here
+
+
+class _Piece(NamedTuple):
+    cue: Cue
+    opens_cue: bool
+    whole: str  # with its label, but without its mark
+    opening: Opening
+
+
+def with_speakers(speeches: Sequence[Speech], file: File) -> list[Speech]:
+    """Cut the cues where the speaker changes, and take the names out of their text."""
+    given = GivenSpeakers(file.reading.speakers)
+    pieces = [piece for speech in speeches for piece in _pieces(speech, given)]
+    openings = [piece.opening for piece in pieces]
+    speakers = given.among(openings, str(file.path)) if given.keys else _speakers(pieces)
+
+    parts: list[tuple[_Piece, str | None, list[str]]] = []
+    for piece in pieces:
+        if piece.opening.label in speakers:
+            parts.append((piece, piece.opening.label, [piece.opening.text]))
+        elif piece.opens_cue or piece.opening.is_marked:
+            parts.append((piece, None, [piece.whole]))
+        else:
+            parts[-1][2].append(piece.whole)
+
+    holds = names_hold([name for _, name, _ in parts])
+    named: list[Speech] = []
+    for piece, name, lines in parts:
+        is_marked = piece.opening.is_marked
+        goes_on = named and (holds or not named[-1].text) and not name and not is_marked
+        speaker = named[-1].speaker if goes_on else name
+        named.append(Speech(piece.cue, speaker, " ".join(lines), is_marked and not name))
+    return named
+
+
+def _pieces(speech: Speech, given: GivenSpeakers) -> Iterator[_Piece]:
+    """The cue's lines, which are also cut before a mark within them."""
+    opens_cue = True
+    for line in speech.text.split("\n"):
+        line = line.strip()
+        cut = _BEFORE_DASH if line.startswith(("-", "–", "—")) else _BEFORE_CHEVRONS
+        for part in filter(None, cut.split(line)):
+            mark = _MARK.match(part)
+            whole = part[mark.end() :] if mark else part
+            label, text = given.split_label(whole)
+            opening = Opening(label, text, opens_cue or bool(mark), bool(mark))
+            yield _Piece(speech.cue, opens_cue, whole, opening)
+            opens_cue = False
+
+
+def _speakers(pieces: list[_Piece]) -> set[str]:
+    """Speech has few colons after a capitalised word, so such a label is not left in doubt."""
+    starts = [piece.opening for piece in pieces if piece.opens_cue]
+    is_mostly_labelled = sum(1 for start in starts if start.label) > len(starts) / 2
+    speakers = set()
+    for label, verdict in verdicts_on([piece.opening for piece in pieces]).items():
+        is_likely = is_mostly_labelled or names.is_capitalised(label)
+        if verdict is Verdict.SPEAKER or (verdict is Verdict.DOUBTFUL and is_likely):
+            speakers.add(label)
+    if speakers and (is_mostly_labelled or _names_its_speakers(pieces, speakers)):
+        return speakers
+    marked = {piece.opening.label for piece in pieces if piece.opening.is_marked}
+    return {label for label in speakers if label in marked or names.is_formal(label)}
+
+
+def _names_its_speakers(pieces: list[_Piece], speakers: set[str]) -> bool:
+    """Whether the labels are a habit of the file, and not a credit or a stray colon."""
+    counts = Counter(piece.opening.label for piece in pieces if piece.opening.label in speakers)
+    spoken = [piece for piece in pieces if not piece.whole.startswith(("[", "(", "♪"))] or pieces
+    first = spoken[0]
+    if first.opening.label not in speakers:
+        return len(counts) > 1 and max(counts.values()) > 1
+    if counts.total() > 1:
+        return True
+    # A lone name opens a monologue if a sentence follows it. A credit has none.
+    said = [piece.whole for piece in pieces if piece.cue is first.cue]
+    later = next((piece.whole for piece in spoken if piece.cue is not first.cue), "")
+    return ends_sentence(said[-1]) or not later[:1].isupper()

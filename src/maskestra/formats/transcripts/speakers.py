@@ -1,0 +1,168 @@
+"""Decide from a whole file which of the labels in `Label: text` are speakers."""
+
+import logging
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from enum import Enum
+from itertools import pairwise
+from typing import NamedTuple
+
+from maskestra.dialogue import name_key
+from maskestra.errors import counted
+from maskestra.formats.transcripts import names
+from maskestra.formats.units import ends_sentence
+
+log = logging.getLogger(__name__)
+
+GIVE_SPEAKERS = "--speakers (data.speakers in fit)"
+HABIT = 10  # turns, from which it counts that none of them opens in lower case
+
+
+class Opening(NamedTuple):
+    """A line that may open a turn."""
+
+    label: str  # empty if it has none
+    text: str  # after the label
+    layout: Hashable = None  # such as its indent. Lines that are laid out alike have the same
+    is_marked: bool = False  # whether something besides the label says that a turn starts
+
+
+class Verdict(Enum):
+    """What a label is."""
+
+    SPEAKER = "speaker"
+    TEXT = "text"
+    DOUBTFUL = "doubtful"
+
+
+class GivenSpeakers:
+    """The names that the user gave. Such a name needs no colon."""
+
+    def __init__(self, speakers: Sequence[str]) -> None:
+        self.keys = {name_key(speaker) for speaker in speakers}
+        longest_first = sorted(filter(None, speakers), key=len, reverse=True)
+        choices = "|".join(map(re.escape, longest_first))
+        self._opening = re.compile(rf"({choices})(?:$| ?[:：\t]| [-–—] | {{2}})", re.I)
+
+    def split_label(self, line: str) -> tuple[str, str]:
+        """Like `names.split_label`, but a given name comes first."""
+        match = self._opening.match(line) if self.keys else None
+        return (match[1], line[match.end() :].lstrip()) if match else names.split_label(line)
+
+    def among(self, openings: Sequence[Opening], where: str) -> set[str]:
+        """The labels that are given names. Another label that recurs gets a warning."""
+        counts = Counter(opening.label for opening in openings if opening.label)
+        speakers = {label for label in counts if name_key(label) in self.keys}
+        for label, count in counts.most_common(5):
+            if count > 1 and label not in speakers:
+                lines = counted(count, "line")
+                log.warning(f'{where}: "{label}" opens {lines}, but is not in {GIVE_SPEAKERS}.')
+        return speakers
+
+
+def verdicts_on(openings: Sequence[Opening]) -> dict[str, Verdict]:
+    """A verdict on each label that could be a name, in the order of the file."""
+    evidence = _Evidence(openings)
+    verdicts = {label: evidence.verdict(label) for label in evidence.lines_of}
+    possible = [label for label, verdict in verdicts.items() if verdict is not Verdict.TEXT]
+    if len(possible) <= 2:  # a dialogue takes two
+        alike = [x for x in possible if names.is_capitalised(x) or evidence.in_lower_case]
+        verdicts |= dict.fromkeys(alike, Verdict.SPEAKER)
+    return verdicts
+
+
+class _Evidence:
+    """What the file shows of its labels, and of the way in which its turns open."""
+
+    def __init__(self, openings: Sequence[Opening]) -> None:
+        self.lines_of: dict[str, list[Opening]] = defaultdict(list)
+        self.plain_layouts = set()  # of the lines without a label, after the first turn
+        self.after_sentence = set()  # the labels that ever follow a finished sentence
+        labels = Counter(opening.label for opening in openings if opening.label)
+        possible = {label for label, count in labels.items() if names.may_speak(label, count)}
+        previous = None
+        for opening in openings:
+            if opening.label in possible:
+                self.lines_of[opening.label].append(opening)
+                if previous is None or ends_sentence(previous.text):
+                    self.after_sentence.add(opening.label)
+            elif self.lines_of:
+                self.plain_layouts.add(opening.layout)
+            previous = opening
+
+        self.counts: Counter[str] = Counter()  # DANA and Dana count together
+        for label, lines in self.lines_of.items():
+            self.counts[label.casefold()] += len(lines)
+        leading = self._leading_labels()
+        turns = [line for label in leading for line in self.lines_of[label]]
+        self.turn_layouts = {turn.layout for turn in turns}
+        self.in_capitals = all(label.isupper() for label in leading)
+        self.in_lower_case = all(label.islower() for label in leading)
+        self.in_full = all(" " in label for label in leading)
+        opens_small = any(turn.text[:1].islower() for turn in turns)
+        self.never_opens_small = len(turns) >= HABIT and not opens_small
+        self.is_punctuated = len(self.after_sentence) > 1
+
+    def _leading_labels(self) -> list[str]:
+        """Those that show how a turn opens: the two commonest that recur, or else the first."""
+        labels = [label for label in self.lines_of if not names.is_clause(label)]
+        labels.sort(key=lambda label: -self.counts[label.casefold()])
+        recurring = [label for label in labels[:2] if self._recurs(label)]
+        return recurring or labels[:1]
+
+    def _recurs(self, label: str) -> bool:
+        return self.counts[label.casefold()] > 1
+
+    def verdict(self, label: str) -> Verdict:
+        """Go by the label's form, then by the layout of its lines, and last by its spelling."""
+        lines = self.lines_of[label]
+        layouts = {line.layout for line in lines}
+        is_capitalised = names.is_capitalised(label)
+        stands_as_turn = bool(layouts & self.turn_layouts)
+        stands_as_text = layouts <= self.plain_layouts
+
+        if names.is_clause(label):
+            is_odd_name = self._recurs(label) and stands_as_turn and not stands_as_text
+            return Verdict.SPEAKER if is_odd_name else Verdict.TEXT
+        if names.is_formal(label) or (is_capitalised and any(x.is_marked for x in lines)):
+            return Verdict.SPEAKER
+        if stands_as_turn and not stands_as_text:
+            return Verdict.SPEAKER
+        if stands_as_text and not stands_as_turn and not self._recurs(label):
+            return Verdict.DOUBTFUL if is_capitalised and " " in label else Verdict.TEXT
+        if not is_capitalised:
+            return self._verdict_on_lower_case(label)
+        if self._recurs(label):
+            return Verdict.SPEAKER if stands_as_turn or not stands_as_text else Verdict.DOUBTFUL
+        return self._verdict_on_single(label, lines[0].text)
+
+    def _verdict_on_lower_case(self, label: str) -> Verdict:
+        if self.in_lower_case and label.islower() and self._recurs(label):
+            return Verdict.SPEAKER
+        if label not in self.after_sentence and self.is_punctuated:
+            return Verdict.TEXT  # a wrapped line that happens to have a colon
+        if self.counts[label.casefold()] > 2:
+            return Verdict.SPEAKER
+        goes_on_small = all(line.text[:1].islower() for line in self.lines_of[label])
+        return Verdict.TEXT if goes_on_small and self.never_opens_small else Verdict.DOUBTFUL
+
+    def _verdict_on_single(self, label: str, text: str) -> Verdict:
+        """A label that comes once is a speaker if it is written as the leading speakers are."""
+        if text[:1].islower() and self.never_opens_small:
+            return Verdict.TEXT
+        if self.in_capitals and label.isupper():
+            return Verdict.SPEAKER
+        is_full_name = " " in label and not names.is_heading(label.split()[-1])
+        if self.in_full and is_full_name and text[:1].isalpha():
+            return Verdict.SPEAKER
+        return Verdict.DOUBTFUL
+
+
+def names_hold(speakers: Sequence[str | None]) -> bool:
+    """Whether a file names only a change of speaker, so that a name holds until the next.
+
+    If it repeats the name while a speaker goes on, a cue without a name is by someone unknown.
+    """
+    repeats = sum(1 for before, after in pairwise(speakers) if before and before == after)
+    return repeats < speakers.count(None)
