@@ -126,7 +126,7 @@ def test_long_lines_deep_values_and_bombs_are_refused(tmp_path, monkeypatch):
 
 def test_a_folder_names_the_files_that_it_passes_over(tmp_path, caplog):
     save(tmp_path, "typed.txt")
-    for name in ("minutes.docx", "~$table.xlsx", ".hidden.csv"):
+    for name in ("minutes.pdf", "~$table.xlsx", ".hidden.csv"):
         (tmp_path / name).write_text("x")
     assert said(tmp_path) == SAID
-    assert "are not read: minutes.docx." in caplog.text
+    assert "are not read: minutes.pdf." in caplog.text
