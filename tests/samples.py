@@ -81,3 +81,14 @@ def save_workbook(path, **sheets):
             sheet.append(row)
     book.save(path)
     return book
+
+
+def spoilt(value):
+    """The JSON value again and again, each time with one of its parts replaced by a wrong one."""
+    yield from (None, 1.5, 1e99, "x", [], [1], {}, {"a": []})
+    keys = value if isinstance(value, dict) else ()
+    for key in range(len(value[:2])) if isinstance(value, list) else keys:
+        for other in spoilt(value[key]):
+            changed = value.copy()
+            changed[key] = other
+            yield changed

@@ -18,6 +18,11 @@ from maskestra.errors import InputError, listed
 from maskestra.plain import is_frame, is_plain, plain_value
 
 Label = str | int | float | bool
+# What a chat's export records beside speakers and texts. None of it is a label.
+CHAT_KEYS = frozenset(
+    {"reply_to", "thread", "time", "channel", "details"}
+    | {"message_id", "user_id", "reply_to_id", "thread_id", "topic_id"}
+)
 _SCALARS = {str, int, float, bool, type(None)}
 _WHOLE_NUMBER = re.compile(r"\+?(-?)0*([0-9]+)(?:\.0+)?")
 
@@ -165,6 +170,26 @@ class Dialogue(_Annotated):
         listed_ones = self.get("links_annotated")
         return range(len(self.utterances)) if listed_ones is None else listed_ones
 
+    def recorded_replies(self) -> dict[int, int]:
+        """Each reply's parent, by their indices, as far as an export gives them in `reply_to`.
+
+        A value that is not the index of an earlier utterance is the user's own, and is left out.
+        """
+        parents = enumerate(utterance.get("reply_to") for utterance in self.utterances)
+        return {n: parent for n, parent in parents if type(parent) is int and 0 <= parent < n}
+
+    def recorded_threads(self) -> dict[int, int]:
+        """For each utterance that has a `thread`, the index of that thread's first utterance.
+
+        It is empty if the values are no such indices, but names of the user's own.
+        """
+        values = enumerate(utterance.get("thread") for utterance in self.utterances)
+        threads = {n: first for n, first in values if first is not None}
+        for index, first in threads.items():
+            if type(first) is not int or first > index or threads.get(first) != first:
+                return {}
+        return threads
+
     def move_links(self, places: Sequence[int]) -> None:
         """Renumber the gold links, after utterance `n` has moved to `places[n]`.
 
@@ -220,10 +245,9 @@ class Dialogue(_Annotated):
         if isinstance(raw, Dialogue):
             dialogue.source = raw.source
         size = len(dialogue.utterances)
-        if size > limits.UTTERANCES:
-            raise InputError(
-                f"{origin}: {size:,} utterances, but the limit is {limits.UTTERANCES:,}. Split it."
-            )
+        most = limits.most_utterances(is_channel=dialogue.get("channel") is not None)
+        if size > most:
+            raise InputError(f"{origin}: {size:,} utterances, but the limit is {most:,}. Split it.")
         for number, given in enumerate(dialogue.utterances):
             if not _is_simple_utterance(given):
                 _check_utterance(given, _place_of(number, origin, places))

@@ -4,7 +4,7 @@ from contextlib import suppress
 from random import Random
 
 import pytest
-from samples import NAMES, SAID, TEXTS, save
+from samples import NAMES, SAID, TEXTS, save, spoilt
 
 import maskestra
 from maskestra import InputError, limits
@@ -75,20 +75,6 @@ def test_a_damaged_file_is_read_or_refused_by_name(tmp_path, name):
 
 @pytest.mark.parametrize("name", [name for name in TEXTS if ".json" in name])
 def test_a_value_of_the_wrong_type_anywhere_is_read_or_refused(tmp_path, name):
-    def spoilt(value):
-        yield from (None, 1.5, "x", [], [1], {}, {"a": []})
-        for key in (
-            range(len(value[:2]))
-            if isinstance(value, list)
-            else value
-            if isinstance(value, dict)
-            else ()
-        ):
-            for other in spoilt(value[key]):
-                changed = value.copy()
-                changed[key] = other
-                yield changed
-
     text = TEXTS[name]
     outcomes = set()
     for value in spoilt(

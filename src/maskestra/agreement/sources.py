@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from maskestra.corpora import read_sources
-from maskestra.dialogue import Dialogue, Label, checked
+from maskestra.dialogue import CHAT_KEYS, Dialogue, Label, checked
 from maskestra.errors import InputError
 from maskestra.formats.settings import Reading
 from maskestra.plain import is_frame
 
 # The keys that Maskestra gives a meaning of its own, so they hold no coder's labels.
 _NOT_LABELS = {"text", "speaker", "role", "turn", "last_turn", "start", "end", "event"}
-_NOT_LABELS |= {"id", "utterances", "summary", "links", "links_annotated", "reply_to", "predicted"}
+_NOT_LABELS |= {"id", "utterances", "summary", "links", "links_annotated", "predicted", *CHAT_KEYS}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from rich.table import Table
 
 from maskestra import terminal
 from maskestra.cli import streams
-from maskestra.dialogue import Dialogue, Label, label_key
+from maskestra.dialogue import CHAT_KEYS, Dialogue, Label, label_key
 from maskestra.errors import counted, listed, printable
 
 MOST_VALUES = 1000  # that are told apart in a field
@@ -18,7 +18,7 @@ MARKERS = {"na", "n/a", "#n/a", "n.a.", "nan", "none", "null", "nil", "-", "--",
 MARKERS |= {"unknown", "missing", "unlabelled", "unlabeled", "-1", "<na>"}
 # Keys that never hold labels.
 NO_LABELS = {"text", "speaker", "role", "turn", "start", "end", "time", "timestamp", "id", "event"}
-NO_LABELS |= {"links", "references", "summary", "preamble"}
+NO_LABELS |= {"links", "references", "summary", "preamble", *CHAT_KEYS}
 NOT_COUNTED = {"text", "utterances", "predicted", "links_annotated"}
 
 

@@ -1,19 +1,18 @@
 """Read users' files as dialogues. `registry.py` lists the formats, and chooses one for a file."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
 from pathlib import Path
 
 from maskestra.dialogue import Dialogue
-from maskestra.errors import InputError, counted
-from maskestra.formats.format import File
-from maskestra.formats.registry import format_of
+from maskestra.errors import InputError
+from maskestra.formats.format import File, note_left_out
+from maskestra.formats.multi_hot import with_class_numbers
+from maskestra.formats.registry import format_of, whole_of
 from maskestra.formats.roles import with_roles
 from maskestra.formats.settings import Reading
 from maskestra.formats.units import recut
-
-log = logging.getLogger(__name__)
 
 
 def read_files(paths: Iterable[Path], reading: Reading) -> Iterator[Dialogue]:
@@ -40,27 +39,33 @@ def _dialogues_in(paths: Iterable[Path], reading: Reading) -> Iterator[Dialogue]
     """Read each file in its format, and end with one note on all that was left out."""
     left_out: Counter[str] = Counter()
     shortened_files = []
-    for path in paths:
-        file = File(path, reading)
-        yield from _read_file(file)
-        if file.left_out:
-            left_out += file.left_out
-            shortened_files.append(path)
+
+    def files(run: Iterable[Path]) -> Iterator[File]:
+        for path in run:
+            file = File(path, reading)
+            yield file
+            if file.left_out:
+                left_out.update(file.left_out)
+                shortened_files.append(path)
+
+    for whole, run in groupby(paths, whole_of):
+        own_files = files(run)
+        for file in own_files:
+            yield from _read_file(file, own_files if whole else ())
     if shortened_files:
-        _note_left_out(left_out, shortened_files)
+        note_left_out(left_out, shortened_files)
 
 
-def _read_file(file: File) -> Iterator[Dialogue]:
+def _read_file(file: File, later_parts: Iterable[File]) -> Iterator[Dialogue]:
+    """The file's dialogues. If its format has parts, the later ones are used up too."""
+    format = format_of(file)
+    if format.parts is None:
+        dialogues = format.read(file)
+    else:
+        dialogues = format.parts.read(chain([file], later_parts))
     empty = True
-    for dialogue in format_of(file).read(file):
+    for dialogue in with_class_numbers(dialogues):
         empty = False
         yield dialogue
     if empty:
         raise InputError(f"{file.path}: the file holds no dialogues.")
-
-
-def _note_left_out(left_out: Counter[str], paths: list[Path]) -> None:
-    first, *others = paths
-    where = f"{first} and {counted(len(others), 'other file')}" if others else first
-    counts = ", ".join(counted(count, what) for what, count in left_out.items())
-    log.warning(f"{where}: left out {counts}.")

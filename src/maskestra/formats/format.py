@@ -17,6 +17,8 @@ To add a format, write one module that ends in a `FORMAT`, and list that in `reg
 an utterance or a field, or counts it with `leave_out`, or raises an `InputError` with the line.
 """
 
+import logging
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -27,8 +29,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from maskestra.dialogue import Dialogue
+from maskestra.errors import counted
 from maskestra.formats import text, values, word
 from maskestra.formats.settings import Reading
+
+log = logging.getLogger(__name__)
 
 JSON = (".json", ".jsonl", ".ndjson")
 HEAD_LINES = 200
@@ -116,6 +121,23 @@ class Specificity(IntEnum):
 
 
 @dataclass(frozen=True)
+class Parts:
+    """How a producer spreads one dialogue over several files of a folder.
+
+    Args:
+        stem: Matches the name of such a file. Files belong together if its groups are equal.
+        read: Gives the dialogue of the files that belong together.
+    """
+
+    stem: re.Pattern[str]
+    read: Callable[[Iterable[File]], Iterator[Dialogue]]
+
+    def read_one(self, file: File) -> Iterator[Dialogue]:
+        """The dialogue of a file that stands alone."""
+        return self.read([file])
+
+
+@dataclass(frozen=True)
 class Format:
     """A way in which dialogues are saved.
 
@@ -126,6 +148,7 @@ class Format:
         read: Gives a file's dialogues.
         specificity: How much the signature says.
         companions: Picks from a folder's files those that `read` reaches through another file.
+        parts: Says which files make one dialogue together.
     """
 
     name: str
@@ -134,6 +157,7 @@ class Format:
     read: Callable[[File], Iterator[Dialogue]]
     specificity: Specificity = Specificity.PRODUCER
     companions: Callable[[set[Path]], Iterable[Path]] | None = None
+    parts: Parts | None = None
 
 
 def any_file(file: File) -> bool:
@@ -154,3 +178,11 @@ def each_record(
             yield dialogue
 
     return read
+
+
+def note_left_out(left_out: Counter[str], paths: list[Path]) -> None:
+    """Tell the user what `File.leave_out` has counted in these files."""
+    first, *others = paths
+    where = f"{first} and {counted(len(others), 'other file')}" if others else first
+    counts = ", ".join(counted(count, what) for what, count in left_out.items())
+    log.warning(f"{where}: left out {counts}.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from maskestra.dialogue import Dialogue, Label, Link, Utterance, label_key
+from maskestra.dialogue import CHAT_KEYS, Dialogue, Label, Link, Utterance, label_key
 from maskestra.errors import InputError, counted, listed
 from maskestra.formats import read_files
 from maskestra.formats.format import File
@@ -21,7 +21,7 @@ from maskestra.formats.text import suffix
 _UNREAD_PARTS = {"csv": delimited.unread_part, "xlsx": workbook.unread_part}
 _READ_WHOLE = {"dialogues", "json-rows", "messages", "edus"}  # the formats that pass over nothing
 _COMPARED_APART = {"text", "id", "utterances", "links", "links_annotated", "predicted"}
-_NOT_LABELS = {"speaker", "role", "turn", "start", "end"}
+_NOT_LABELS = {"speaker", "role", "turn", "start", "end", *CHAT_KEYS}
 
 
 @dataclass

@@ -1,24 +1,44 @@
 """The formats, and the choice of one for a file. `format.py` says how to add one."""
 
+from collections.abc import Hashable
+from pathlib import Path
+
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError, listed
 from maskestra.formats import jsonl
-from maskestra.formats.chats import convokit, messages
+from maskestra.formats.chats import (
+    convokit,
+    discord,
+    irc,
+    messages,
+    messenger,
+    slack,
+    telegram,
+    whatsapp,
+)
 from maskestra.formats.format import JSON, File, Format
 from maskestra.formats.linked import discourse, glozz
-from maskestra.formats.tables import delimited, objects, parquet, workbook
+from maskestra.formats.tables import delimited, label_studio, objects, parquet, workbook
+from maskestra.formats.text import plain, suffix
 from maskestra.formats.transcripts.listing import TRANSCRIPTS
 
 FORMATS = [
     jsonl.FORMAT,
     # Tables
     delimited.FORMAT,
+    label_studio.FORMAT,
     objects.FORMAT,
     parquet.FORMAT,
     workbook.FORMAT,
     # Chats
     convokit.FORMAT,
+    discord.FORMAT,
+    irc.FORMAT,
     messages.FORMAT,
+    messenger.FORMAT,
+    slack.FORMAT,
+    telegram.FORMAT,
+    whatsapp.FORMAT,
     # Linked corpora
     discourse.FORMAT,
     glozz.FORMAT,
@@ -49,6 +69,16 @@ def format_of(file: File) -> Format:
             _check_agreement(fitting, file)
             return fitting[0]
     raise _unknown_format(file, candidates)
+
+
+def whole_of(path: Path) -> Hashable:
+    """What the files share whose names say that they are parts of one dialogue, or else None."""
+    for format in FORMATS:
+        if format.parts is not None and suffix(path) in format.endings:
+            match = format.parts.stem.fullmatch(plain(path).stem)
+            if match:
+                return format.name, path.parent, match.groups()
+    return None
 
 
 def _check_agreement(formats: list[Format], file: File) -> None:

@@ -1,11 +1,13 @@
 """Cut a dialogue anew, into sentences or into turns."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
+from operator import itemgetter
 from typing import Any
 
 from maskestra.dialogue import Dialogue, Utterance, label_key
+from maskestra.formats.replies import move_replies
 
 _ABBREVIATION = re.compile(
     r"(?:\b(?i:mr|mrs|ms|dr|prof|st|vs?|e\.g|i\.e|cf|art|sec|inc|ltd|jr|sr)|(?<![\w'’])[A-HJ-Z])\.$"
@@ -17,7 +19,7 @@ _END = re.compile(
 # Chinese and Japanese with their punctuation: no space goes between two of these.
 _FULL_WIDTH = re.compile(r"[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 LAST_TURN = "last_turn"  # of joined utterances, so that their numbers are not taken for a gap
-_TAKEN_FROM_FIRST = ("speaker", "role", "turn", "start", "event")  # when utterances are joined
+_TAKEN_FROM_FIRST = ("speaker", "role", "turn", "start", "time", "event")  # in joining
 
 
 def _sentence_ends(text: str) -> Iterator[int]:
@@ -110,9 +112,13 @@ def recut(dialogue: Dialogue, unit: str) -> Dialogue:
     if unit == "none":
         return dialogue
     utterances = [Utterance(_without_predictions(u)) for u in dialogue.utterances]
-    units, places = _sentences(utterances) if unit == "sentence" else _turns(utterances)
+    if unit == "sentence":
+        units, places = _sentences(utterances)
+    else:
+        units, places = _turns(utterances, _turn_holders(dialogue))
     if len(units) == len(utterances):
         return dialogue
+    move_replies(dialogue, units, places)
     moved = Dialogue(_without_predictions(dialogue), utterances=units)
     if dialogue.links is not None:
         moved.move_links(places)
@@ -136,15 +142,28 @@ def _sentences(utterances: list[Utterance]) -> tuple[list[dict[str, Any]], list[
     return sentences, places
 
 
-def _turns(utterances: list[Utterance]) -> tuple[list[dict[str, Any]], list[int]]:
+def _turns(
+    utterances: list[Utterance], holders: Iterable[object]
+) -> tuple[list[dict[str, Any]], list[int]]:
     """The turns, and for each utterance the index of the turn that it is in."""
     turns: list[dict[str, Any]] = []
     places = []
-    for _, run in groupby(utterances, _turn_holder):
-        parts = list(run)
+    for _, run in groupby(zip(holders, utterances, strict=True), itemgetter(0)):
+        parts = [utterance for _, utterance in run]
         places += [len(turns)] * len(parts)
         turns.append(joined(parts) if len(parts) > 1 else parts[0])
     return turns, places
+
+
+def _turn_holders(dialogue: Dialogue) -> Iterator[object]:
+    """Adjacent utterances share a turn if these are equal. A reply or another thread opens one."""
+    replies = dialogue.recorded_replies()
+    threads = dialogue.recorded_threads()
+    latest_reply = None
+    for index, utterance in enumerate(dialogue.utterances):
+        if index in replies:
+            latest_reply = index
+        yield _turn_holder(utterance), latest_reply, threads.get(index)
 
 
 def _turn_holder(utterance: Utterance) -> object:

@@ -4,11 +4,15 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from maskestra import limits
 from maskestra.errors import InputError
 from maskestra.formats.text import lines
+
+T = TypeVar("T")
 
 _DECODER = json.JSONDecoder(parse_constant=lambda name: None)  # data frames write NaN for missing
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -34,6 +38,14 @@ def as_object(value: Any, where: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise InputError(f"{where}: expected an object, found {value!r:.60}.")
     return value
+
+
+def as_shape(value: Any, shape: type[T], where: str) -> T:
+    """The JSON value as a `msgspec.Struct` of the keys that its producer writes."""
+    try:
+        return msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{where}: {error!s:.200}.") from None
 
 
 def _decoded(text: str, path: Path, line: int, whole_file: bool) -> Any:

@@ -6,14 +6,14 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
-from maskestra.dialogue import Dialogue, Utterance, label_key, labels_in
+from maskestra.dialogue import CHAT_KEYS, Dialogue, Utterance, label_key, labels_in
 from maskestra.formats.units import sentences_of
 from maskestra.identity.alignment import align
 from maskestra.identity.fingerprints import Fingerprint
 from maskestra.scoring.gold import Assumed
 
 # What belongs to one utterance alone, and does not pass to the shorter ones within it.
-_OWN = ("text", "speaker", "role", "turn", "start", "end", "event", "predicted")
+_OWN = ("text", "speaker", "role", "turn", "start", "end", "event", "predicted", *CHAT_KEYS)
 
 
 @dataclass

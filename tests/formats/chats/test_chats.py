@@ -1,10 +1,8 @@
 import json
 
-import pytest
 from samples import json_lines
 
 import maskestra
-from maskestra import InputError
 
 
 def test_messages_keep_what_is_not_text(read):
@@ -19,7 +17,7 @@ def test_messages_keep_what_is_not_text(read):
     ]
 
 
-def test_a_convokit_folder(tmp_path):
+def test_a_convokit_folder(tmp_path, caplog):
     def said(id, conversation, time, parent):
         own = {"id": id, "conversation_id": conversation, "speaker": "ana", "text": id}
         return own | {"reply-to": parent, "timestamp": time, "meta": {"act": "x"}, "vectors": []}
@@ -34,5 +32,6 @@ def test_a_convokit_folder(tmp_path):
     own = {"speaker": "ana", "id": "b", "text": "b", "timestamp": 2, "role": "host", "act": "x"}
     assert first.utterances[1] == own
     (tmp_path / "utterances.jsonl").write_text(json_lines([*rows, said("c", "a", 3, "gone")]))
-    with pytest.raises(InputError, match="line 4: it replies to 'gone'"):
-        list(maskestra.read(tmp_path))
+    first, _ = maskestra.read(tmp_path)
+    assert (first.links, first.links_annotated) == ([{"source": 0, "target": 1}], [0, 1])
+    assert "left out 1 broken link" in caplog.text

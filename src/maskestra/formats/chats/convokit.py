@@ -61,9 +61,7 @@ def read(file: File) -> Iterator[Dialogue]:
         if all(isinstance(record.get("timestamp"), int | float) for _, record in rows):
             rows.sort(key=lambda row: row[1]["timestamp"])
         raw: Record = {"id": id, "utterances": [_utterance(record, speakers) for _, record in rows]}
-        links = _links(rows, id)
-        if links:
-            raw["links"] = links
+        raw |= _links(rows, file)
         raw |= _renamed_apart(conversations.get(id, {}), raw)
         yield Dialogue.parse(raw, rows[0][0])
 
@@ -83,19 +81,25 @@ def _utterance(record: Record, speakers: dict[str, Record]) -> Record:
     return utterance | fields
 
 
-def _links(rows: list[tuple[str, Record]], conversation: str) -> list[Record]:
+def _links(rows: list[tuple[str, Record]], file: File) -> Record:
+    """The `links`. An utterance whose parent has been deleted counts as not annotated."""
     indices = {str(record.get("id")): index for index, (_, record) in enumerate(rows)}
     links = []
-    for index, (where, record) in enumerate(rows):
+    annotated = []
+    for index, (_, record) in enumerate(rows):
         parent = record.get("reply_to", record.get("reply-to"))
         if parent in (None, ""):
-            continue
-        if str(parent) not in indices:
-            raise InputError(
-                f"{where}: it replies to {parent!r:.60}, which is not in {conversation}."
-            )
-        links.append({"source": indices[str(parent)], "target": index})
-    return links
+            annotated.append(index)
+        elif str(parent) in indices:
+            annotated.append(index)
+            links.append({"source": indices[str(parent)], "target": index})
+        else:
+            file.leave_out("broken link")
+    if not links:
+        return {}
+    if len(annotated) == len(rows):
+        return {"links": links}
+    return {"links": links, "links_annotated": annotated}
 
 
 def _renamed_apart(meta: Record, taken: Record) -> Record:

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
+import msgspec
+
 from maskestra.dialogue import Label, Link
 
 Row = tuple[str, list[Any]]  # where it stands, and its cells
@@ -22,6 +24,8 @@ ERRORS = frozenset(
 
 # The names of columns, and their parts.
 ORDER = "turn_order"  # orders the rows where the user's own turn column cannot
+REPLY_TO = "reply_to_turn"  # holds `reply_to` as a turn number, which outlasts sorting
+THREAD = "thread_turn"  # likewise for `thread`
 OF_DIALOGUE = "dialogue."
 PREDICTED = "predicted_"
 SEVERAL = "[]"
@@ -101,6 +105,23 @@ def printed_list(text: str) -> list[Any] | None:
             "".join(map(str, labels)).encode()  # fails at half of a character
             return labels
     return None
+
+
+def printed_value(text: str) -> Any:
+    """A list or an object as JSON has it, or as pandas saves it. None if it is neither."""
+    parse_python = printed_list if _PRINTED_LIST.fullmatch(text) else ast.literal_eval
+    for parse in (msgspec.json.decode, parse_python):
+        with (
+            suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            return msgspec.json.decode(msgspec.json.encode(parse(text)))
+    return None
+
+
+def markers_with_errors(missing: Sequence[str]) -> list[str]:
+    """The cells that mean unlabelled. With `--missing=[]`, even an error cell is a value."""
+    return [*missing, *ERRORS] if missing else []
 
 
 def as_tag(references: list[Any]) -> dict[str, list[Any]]:

@@ -13,7 +13,7 @@ from maskestra.formats.settings import Reading
 from maskestra.formats.tables.body import Body
 from maskestra.formats.tables.cells import Row, Rows, unguarded
 from maskestra.formats.tables.header import TITLE_ROWS, Header, find_header, parse_header
-from maskestra.formats.tables.rows import gather
+from maskestra.formats.tables.table import read_table
 from maskestra.formats.text import lines
 
 SEPARATORS = ",;\t|"
@@ -28,7 +28,7 @@ def read(file: File) -> Iterator[Dialogue]:
     start = _find_start(file.path, file.reading)
     if start is not None:
         header, rows = _table(file.path, file.reading, *start)
-        yield from gather(header, rows, file.stem, file.reading)
+        yield from read_table(header, rows, file.stem, file)
 
 
 def _table(path: Path, reading: Reading, skipped: int, separator: str) -> tuple[Header, Rows]:

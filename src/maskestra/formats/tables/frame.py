@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError, foreign
+from maskestra.formats.format import File, note_left_out
+from maskestra.formats.multi_hot import with_class_numbers
 from maskestra.formats.settings import Reading
 from maskestra.formats.tables import cells
 from maskestra.formats.tables.cells import Row
 from maskestra.formats.tables.header import parse_header
 from maskestra.formats.tables.layout import table_of
-from maskestra.formats.tables.rows import gather
+from maskestra.formats.tables.table import read_table
 from maskestra.plain import is_plain, plain_value
 
 if TYPE_CHECKING:
@@ -43,7 +46,10 @@ def read(frame: DataFrame, name: str, reading: Reading) -> Iterator[Dialogue]:
     ]
     if not rows:
         raise InputError(f"{name}: it has no rows, so it holds no dialogues.")
-    yield from gather(header, rows.copy, "dialogue", reading)
+    file = File(Path(name), reading)
+    yield from with_class_numbers(read_table(header, rows.copy, "dialogue", file))
+    if file.left_out:
+        note_left_out(file.left_out, [file.path])
 
 
 def _column_name(column: object) -> str:

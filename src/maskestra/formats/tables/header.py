@@ -4,11 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 
 from maskestra import limits
 from maskestra.errors import InputError, listed
+from maskestra.formats.chats.messages import LIST_KEYS
 from maskestra.formats.settings import Columns, WherePresent
-from maskestra.formats.tables.cells import OF_DIALOGUE, ORDER, PARENTS, SEVERAL, cell_name
+from maskestra.formats.tables.cells import (
+    OF_DIALOGUE,
+    ORDER,
+    PARENTS,
+    REPLY_TO,
+    SEVERAL,
+    THREAD,
+    cell_name,
+)
 from maskestra.formats.tables.predictions import TagColumns, find_predictions
 
 # For each meaning, the names of its column: in order of preference, and as `column_key` has them.
@@ -19,6 +29,8 @@ USUAL_NAMES = {
     "sessionnumber sessionno",
     "turn": "turn turnid turnnumber turnindex turnno turnnum turnidx",
     "order": ORDER.replace("_", ""),
+    REPLY_TO: REPLY_TO.replace("_", ""),
+    THREAD: THREAD.replace("_", ""),
     "speaker": "speaker speakerid speakername author participant sender",
     "role": "role speakerrole",
     "label": "label",
@@ -30,9 +42,14 @@ DIALOGUE_ID = OF_DIALOGUE + "id"  # the dialogue column's key; an utterance may 
 
 _SEEN_COLUMN = re.compile(r"(?i)(dialogue\.)?predicted_[^,;\t|]+_seen")
 _ROW_OF_SHEET = re.compile(r'(?s).*, sheet ".*", row (\d+)')
+_MESSAGE_ID_NAMES = ("messageid", "utteranceid", "id")
 _ALSO_FIELDS = ("turn", "label", "summary")  # meanings that are fields of the utterance, too
 _RESERVED_IN_UTTERANCE = {"text", "speaker", "role", "predicted"}
 _RESERVED_IN_DIALOGUE = {"utterances", "links", "links_annotated", "predicted"}
+
+
+class NoTextColumn(InputError):
+    """A table holds no speech. A workbook may have such sheets beside its transcripts."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +87,16 @@ class Header:
         """The column that orders the rows."""
         return self.places.get("order", self.places.get("turn"))
 
+    @cached_property
+    def message_id(self) -> str | None:
+        """The field of the messages' own ids, if the table has one."""
+        return _message_id_among([column.field for column in self.gold])
+
+    @property
+    def is_channel(self) -> bool:
+        """Whether the dialogues are channels, which may be longer than others."""
+        return any(column.key == f"{OF_DIALOGUE}channel" for column in self.gold)
+
     def cell(self, where: str, place: int) -> str:
         """Where a row's cell stands. A workbook's cells have names, such as C35."""
         in_sheet = _ROW_OF_SHEET.fullmatch(where)
@@ -79,7 +106,8 @@ class Header:
 
     def own_columns(self) -> dict[str, str]:
         """The names of the user's own columns, in their order, by the key of what each holds."""
-        keys = {place: meaning for meaning, place in self.places.items() if meaning != "order"}
+        own = self.places.keys() - {"order", REPLY_TO, THREAD}
+        keys = {self.places[meaning]: meaning for meaning in own}
         if "dialogue" in self.places:
             keys[self.places["dialogue"]] = DIALOGUE_ID
         names = {place: self.names[place] for place in keys}
@@ -107,10 +135,20 @@ def find_column(cells: list[str], meaning: str, given: str | None) -> int | None
     return next((keys.index(name) for name in wanted if name in keys), None)
 
 
+def find_speech(cells: list[str], given: str | None) -> int | None:
+    """The place of the text column, or else of a column that may hold whole dialogues."""
+    place = find_column(cells, "text", given)
+    if place is not None:
+        return place
+    keys = [column_key(cell) for cell in cells]
+    return next((keys.index(name) for name in LIST_KEYS if name in keys), None)
+
+
 def no_column(meaning: str, given: str | None, cells: list[str], where: str) -> InputError:
     """The error for a column that is needed, and is not among the header's cells."""
     wanted = f"{meaning} column" if given is None else f'column "{given}"'
-    return InputError(
+    kind = NoTextColumn if meaning == "text" else InputError
+    return kind(
         f"{where}: no {wanted} among {listed(filter(None, cells))}. "
         f"Name it with --columns.{meaning} (data.columns.{meaning} in fit)."
     )
@@ -119,11 +157,12 @@ def no_column(meaning: str, given: str | None, cells: list[str], where: str) -> 
 def find_header(rows: Sequence[tuple[str, list[str]]], columns: Columns) -> int:
     """Which of a table's first rows is its header."""
 
-    def known_names(number: int) -> int:
+    def known_names(number: int) -> tuple[int, bool]:
         """A title such as "Transcript" can look like a text column, but like nothing else."""
         cells = rows[number][1]
         found = {find_column(cells, name, getattr(columns, name, None)) for name in USUAL_NAMES}
-        return min(len(found - {None}), 2)
+        has_text = find_column(cells, "text", columns.text) is not None
+        return min(len(found - {None}), 2), has_text
 
     def filled_cells(row: tuple[str, list[str]]) -> int:
         return min(sum(1 for cell in row[1] if cell.strip()), 2)
@@ -131,7 +170,7 @@ def find_header(rows: Sequence[tuple[str, list[str]]], columns: Columns) -> int:
     # Below a column of `seen`, a cell may say "text" without being the name of a column.
     ours = [n for n, (_, cells) in enumerate(rows) if any(map(_SEEN_COLUMN.fullmatch, cells))]
     numbers = ours or range(len(rows))
-    candidates = [n for n in numbers if find_column(rows[n][1], "text", columns.text) is not None]
+    candidates = [n for n in numbers if find_speech(rows[n][1], columns.text) is not None]
     if not candidates:
         where, cells = max((rows[number] for number in numbers), key=filled_cells)
         raise no_column("text", columns.text, cells, where)
@@ -174,6 +213,10 @@ def parse_header(
 def _find_meanings(names: list[str], columns: Columns, where: str) -> dict[str, int]:
     """The columns that the user named come first, and the others are found by their names."""
     places: dict[str, int] = {}
+    whole = find_speech(names, columns.text)
+    if whole is not None and find_column(names, "text", columns.text) is None:
+        places["text"] = whole
+        columns = Columns(dialogue=columns.dialogue)  # the others name keys of the messages
     for meaning, name in asdict(columns).items():
         if name is not None:
             place = find_column(names, meaning, str(name))
@@ -195,18 +238,26 @@ def _find_meanings(names: list[str], columns: Columns, where: str) -> dict[str, 
 def _name_fields(names: list[str], places: dict[str, int]) -> dict[str, int]:
     """The places of the remaining columns, by names that clash with nothing."""
     meanings = {place: meaning for meaning, place in places.items()}
+    has_message_ids = _message_id_among(names) is not None
     fields: dict[str, int] = {}
     for place, name in enumerate(names):
         meaning = meanings.get(place)
         if meaning is not None and meaning not in _ALSO_FIELDS:
             continue
         field = meaning or _with_our_spelling(name) or f"column_{place + 1}"
+        if column_key(field) == "replyto" and has_message_ids:
+            field = "reply_to_id"  # since `reply_to` is an index
         if meaning == "label" and name.endswith(SEVERAL):
             field += SEVERAL
         while field in _RESERVED_IN_UTTERANCE or field in fields:
             field += "_"
         fields[field] = place
     return fields
+
+
+def _message_id_among(names: list[str]) -> str | None:
+    by_key = {column_key(name): name for name in names}
+    return next((by_key[key] for key in _MESSAGE_ID_NAMES if key in by_key), None)
 
 
 def _with_our_spelling(name: str) -> str:

@@ -12,7 +12,15 @@ import msgspec
 from maskestra.dialogue import Dialogue, Label, Link, name_key
 from maskestra.formats.jsonl import encoded
 from maskestra.formats.tables import cells
-from maskestra.formats.tables.cells import EACH_LABEL, OF_DIALOGUE, ORDER, PREDICTED, SEVERAL
+from maskestra.formats.tables.cells import (
+    EACH_LABEL,
+    OF_DIALOGUE,
+    ORDER,
+    PREDICTED,
+    REPLY_TO,
+    SEVERAL,
+    THREAD,
+)
 from maskestra.formats.tables.header import DIALOGUE_ID, GOLD_LINKS
 from maskestra.formats.tables.predictions import (
     LINK_PROBABILITIES,
@@ -27,6 +35,8 @@ Cell = str | int | float
 Row = dict[str, Any]  # an utterance's values, by the keys of their columns
 
 ID, NUMBER = " id", " number"  # keys of a row that no field has
+REPLY, OPENER = " reply", " opener"  # likewise, for the indices in `reply_to` and `thread`
+_OUR_NAMES = {REPLY: REPLY_TO, OPENER: THREAD}
 DECIMALS = 6  # of a probability in a file
 _LAID_OUT_APART = ("id", "utterances", "links", "links_annotated", "predicted")
 _ABOUT_LINKS = ("links", "links_seen", "candidates")
@@ -84,6 +94,7 @@ class _Layout:
         for (number, key), marker in dialogue.source.markers.items():
             if number < len(rows) and rows[number].get(key) is None:
                 rows[number][key] = marker
+        self._add_recorded_replies(rows, dialogue)
         self._add_gold_links(rows, dialogue)
         self._add_predicted_links(rows, dialogue)
 
@@ -142,6 +153,12 @@ class _Layout:
                 details[f"{EACH_LABEL}{label}"] = self._rounded(probability)
         return details
 
+    def _add_recorded_replies(self, rows: list[Row], dialogue: Dialogue) -> None:
+        for index in dialogue.recorded_replies():
+            rows[index][REPLY] = rows[index].pop("reply_to")
+        for index in dialogue.recorded_threads():
+            rows[index][OPENER] = rows[index].pop("thread")
+
     def _add_gold_links(self, rows: list[Row], dialogue: Dialogue) -> None:
         for index in dialogue.links_annotated:
             rows[index][GOLD_LINKS] = []
@@ -189,7 +206,7 @@ class _Layout:
         speaker_keys = [key for key in ("speaker", "role") if key in self.keys]
         for key in [*speaker_keys, "text", *self.keys]:
             if key not in self.predictions and key != NUMBER:
-                columns.setdefault(key, key)
+                columns.setdefault(key, _OUR_NAMES.get(key, key))
 
         named_as_lists = set(self.list_keys)
         for key, gold in self.predictions.items():
@@ -226,6 +243,10 @@ class _Layout:
             for row in rows:
                 if key in row:
                     row[key] = [cells.parent(Link(link), turns) for link in row[key]]
+        for key in self.keys.keys() & {REPLY, OPENER}:
+            for row in rows:
+                if key in row:
+                    row[key] = turns[row[key]]
         return rows
 
 

@@ -1,18 +1,21 @@
-"""Read a dialogue's gold and predicted links from the cells of its rows."""
+"""Read a dialogue's links and recorded replies from the cells of its rows."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from maskestra.dialogue import Link
 from maskestra.errors import InputError
+from maskestra.formats.replies import number_threads, resolve_reply_ids
 from maskestra.formats.tables import cells
+from maskestra.formats.tables.cells import REPLY_TO, THREAD, Row
+from maskestra.formats.tables.header import Header
 from maskestra.formats.tables.predictions import (
     LINK_PROBABILITIES,
     LINK_PROBABILITY,
     LINKS,
     LINKS_SEEN,
 )
-from maskestra.formats.tables.turns import Turns
+from maskestra.formats.tables.turns import Turns, turns_in
 
 
 def gold_links(parents: Sequence[Any], turns: Turns, places: Sequence[str]) -> dict[str, Any]:
@@ -62,6 +65,28 @@ def predicted_links(rows: Sequence[dict[str, Any]], turns: Turns) -> dict[str, A
     if any(LINKS_SEEN in row for row in rows):
         predicted["links_seen"] = [row.get(LINKS_SEEN) for row in rows]
     return predicted
+
+
+def add_recorded_replies(
+    utterances: list[dict[str, Any]], rows: Sequence[Row], turns: Turns, header: Header
+) -> None:
+    """Give the utterances their `reply_to` and `thread`.
+
+    A reply to a row that has been filtered out is dropped.
+    """
+
+    def turns_under(meaning: str) -> Turns:
+        return turns_in(rows, header.places[meaning], header)
+
+    if REPLY_TO in header.places:
+        indices = _indices(turns)
+        for utterance, parent in zip(utterances, turns_under(REPLY_TO), strict=True):
+            if parent in indices:
+                utterance["reply_to"] = indices[parent]
+    if THREAD in header.places:
+        number_threads(utterances, turns_under(THREAD))
+    if header.message_id is not None:
+        resolve_reply_ids(utterances, header.message_id)
 
 
 def _indices(turns: Turns) -> dict[float, int]:

@@ -8,9 +8,9 @@ from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError, listed
 from maskestra.formats.format import JSON, File, Format, Specificity
 from maskestra.formats.settings import Reading
-from maskestra.formats.tables import rows
 from maskestra.formats.tables.cells import Row
-from maskestra.formats.tables.header import find_column, parse_header
+from maskestra.formats.tables.header import find_column, find_speech, parse_header
+from maskestra.formats.tables.table import read_table
 
 
 def fits(file: File) -> bool:
@@ -18,7 +18,7 @@ def fits(file: File) -> bool:
     keys = list(file.first_object)
     if not keys:
         return False
-    return bool(file.reading.columns.text) or find_column(keys, "text", None) is not None
+    return bool(file.reading.columns.text) or find_speech(keys, None) is not None
 
 
 def read(file: File) -> Iterator[Dialogue]:
@@ -44,7 +44,7 @@ def read(file: File) -> Iterator[Dialogue]:
                 raise InputError(f'{where}: no "{text_key}" among the keys {listed(record)}.')
             yield where, [record.get(name) for name in names]
 
-    yield from rows.gather(header, as_rows, file.stem, file.reading)
+    yield from read_table(header, as_rows, file.stem, file)
 
 
 def _has_dialogue_column(keys: Iterable[str], reading: Reading) -> bool:

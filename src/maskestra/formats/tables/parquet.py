@@ -8,8 +8,8 @@ from maskestra.formats.format import File, Format, Specificity, any_file
 from maskestra.formats.tables import cells
 from maskestra.formats.tables.cells import Row
 from maskestra.formats.tables.header import parse_header
-from maskestra.formats.tables.rows import gather
-from maskestra.formats.text import check_unpacked, plain, seekable
+from maskestra.formats.tables.table import read_table
+from maskestra.formats.text import check_unpacked, seekable
 
 
 def read(file: File) -> Iterator[Dialogue]:
@@ -40,7 +40,7 @@ def read(file: File) -> Iterator[Dialogue]:
 
     with table:
         header = parse_header(names, reading.columns, str(path))
-        yield from gather(header, rows, plain(path).stem, reading)
+        yield from read_table(header, rows, file.stem, file)
 
 
 FORMAT = Format("parquet", (".parquet",), any_file, read, Specificity.GENERIC)

@@ -41,7 +41,8 @@ def gather(header: Header, rows: Rows, stem: str, reading: Reading) -> Iterator[
 
     ids = _DialogueIds(header, stem)
     lists = ListFinder(header)
-    sizes = count_rows(ids.beside(lists.watch(body())), limits.UTTERANCES)
+    most = limits.most_utterances(header.is_channel)
+    sizes = count_rows(ids.beside(lists.watch(body())), most)
     body.check_pasted(ids.beside)
     body.note_totals()
 
@@ -99,12 +100,12 @@ class _DialogueReader:
     def __init__(self, header: Header, missing: Sequence[str]) -> None:
         self.header = header
         self.own_columns = header.own_columns()
-        self.errors = cells.ERRORS if missing else frozenset()  # `--missing=[]` keeps every cell
+        self.errors = cells.ERRORS.intersection(cells.markers_with_errors(missing))
         self.error_cells: list[tuple[str, int]] = []  # the row and the column of each
         self.speaker_places = [
             (key, header.places[key]) for key in ("speaker", "role") if key in header.places
         ]
-        markers = {label_key(marker) for marker in [*missing, *self.errors]}
+        markers = {label_key(marker) for marker in cells.markers_with_errors(missing)}
 
         @lru_cache(maxsize=4096, typed=True)  # a column of labels has few distinct cells
         def is_marker(cell: Label) -> bool:
@@ -118,6 +119,7 @@ class _DialogueReader:
         utterances = [self._utterance(row, where) for where, row in rows]
         raw = {"id": id, "utterances": utterances}
         markers = self._read_gold(rows, raw)
+        links.add_recorded_replies(utterances, rows, turns, self.header)
         if self.header.parents is not None:
             parents = [self._parents(row[self.header.parents], turns) for _, row in rows]
             raw |= links.gold_links(parents, turns, places)

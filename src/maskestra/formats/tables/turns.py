@@ -1,5 +1,6 @@
 """Put a dialogue's rows in the order of their turn numbers."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 from maskestra.errors import InputError
@@ -19,7 +20,7 @@ def in_turn_order(rows: list[Row], header: Header) -> tuple[list[Row], Turns]:
     place = header.turn_place
     if place is None:
         return rows, list(range(1, len(rows) + 1))
-    turns = [_turn_in(row, place, header) for row in rows]
+    turns = turns_in(rows, place, header)
     numbered = [(turn, index) for index, turn in enumerate(turns) if turn is not None]
     if all(earlier <= later for earlier, later in pairwise(numbered)):
         return rows, turns
@@ -42,6 +43,11 @@ def in_turn_order(rows: list[Row], header: Header) -> tuple[list[Row], Turns]:
         )
     numbered.sort()
     return [rows[index] for _, index in numbered], [turn for turn, _ in numbered]
+
+
+def turns_in(rows: Sequence[Row], place: int, header: Header) -> Turns:
+    """The turn numbers in one column."""
+    return [_turn_in(row, place, header) for row in rows]
 
 
 def _turn_in(row: Row, place: int, header: Header) -> float | None:

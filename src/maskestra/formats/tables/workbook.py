@@ -8,7 +8,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from maskestra.dialogue import Dialogue
-from maskestra.errors import InputError, foreign
+from maskestra.errors import foreign
 from maskestra.formats.format import File, Format, Specificity, any_file
 from maskestra.formats.settings import Reading
 from maskestra.formats.tables.body import Body
@@ -16,12 +16,14 @@ from maskestra.formats.tables.cells import Row, Rows
 from maskestra.formats.tables.header import (
     TITLE_ROWS,
     Header,
-    find_column,
+    NoTextColumn,
     find_header,
+    find_speech,
     parse_header,
 )
 from maskestra.formats.tables.merged import unmerged
-from maskestra.formats.tables.rows import gather
+from maskestra.formats.tables.table import read_table
+from maskestra.formats.tables.whole import column_of_dialogues
 from maskestra.formats.tables.worksheets import Worksheet, worksheets
 
 log = logging.getLogger(__name__)
@@ -43,34 +45,38 @@ def rows_of(path: Path) -> Iterator[list[str]]:
 
 def read(file: File) -> Iterator[Dialogue]:
     """The dialogues of a workbook, sheet by sheet."""
-    tables = []
+    tables = {}
     refusals = {}
     for sheet in worksheets(file.path):
         try:
-            tables.append((sheet, _header_row(sheet, file.path, file.reading)))
-        except InputError as error:
+            tables[sheet.title] = _table(sheet, file)
+        except NoTextColumn as error:
             refusals[sheet.title] = error
     if refusals and not tables:
         raise next(iter(refusals.values()))
     for title in refusals:
         log.warning(f'{file.path}: the sheet "{title}" has no text column, and is not read.')
-    for sheet, top in tables:
-        stem = f"{file.stem}-{sheet.title}" if len(tables) > 1 else file.stem
-        header, rows = _table(sheet, top, file.path, file.reading)
-        yield from gather(header, rows, stem, file.reading)
+    for title, (header, rows) in tables.items():
+        stem = f"{file.stem}-{title}" if len(tables) > 1 else file.stem
+        yield from read_table(header, rows, stem, file)
 
 
-def _header_row(sheet: Worksheet, path: Path, reading: Reading) -> int:
+def _table(sheet: Worksheet, file: File) -> tuple[Header, Rows]:
+    """The sheet's header and the rows below it. It raises `NoTextColumn` if it holds no speech."""
+    columns = file.reading.columns
+    top = _header_row(sheet, file)
+    text = find_speech(sheet.rows[top], columns.text) or 0
+    rows = unmerged(sheet, top, text, _place_of(sheet, file.path))
+    (where, names), *body = _with_places(rows, sheet, file.path)
+    header = parse_header(names, columns, where)
+    column_of_dialogues(header, body.copy, file)  # a column such as `dialogue` may only hold ids
+    return header, body.copy
+
+
+def _header_row(sheet: Worksheet, file: File) -> int:
     first_rows = dict(islice(sheet.rows.items(), TITLE_ROWS))
-    found = find_header(_with_places(first_rows, sheet, path), reading.columns)
+    found = find_header(_with_places(first_rows, sheet, file.path), file.reading.columns)
     return list(first_rows)[found]
-
-
-def _table(sheet: Worksheet, top: int, path: Path, reading: Reading) -> tuple[Header, Rows]:
-    text = find_column(sheet.rows[top], "text", reading.columns.text) or 0
-    rows = unmerged(sheet, top, text, _place_of(sheet, path))
-    (where, names), *body = _with_places(rows, sheet, path)
-    return parse_header(names, reading.columns, where), body.copy
 
 
 def _with_places(rows: dict[int, list[str]], sheet: Worksheet, path: Path) -> list[Row]:
@@ -89,14 +95,15 @@ def unread_part(path: Path, reading: Reading) -> str | None:
             members = [member for member in archive.namelist() if part in member.lower()]
             if any(re.search(mark, archive.read(member)) for member in members):
                 return what
+    file = File(path, reading)
     for sheet in worksheets(path):
         try:
-            top = _header_row(sheet, path, reading)
-        except InputError:
+            header, rows = _table(sheet, file)
+        except NoTextColumn:
             return f'its sheet "{sheet.title}"'
-        if top > min(sheet.rows):
+        if _header_row(sheet, file) > min(sheet.rows):
             return f'the rows above the header of its sheet "{sheet.title}"'
-        if Body(*_table(sheet, top, path, reading)).has_totals():
+        if Body(header, rows).has_totals():
             return f'the totals in its sheet "{sheet.title}"'
     return None
 

@@ -25,7 +25,7 @@ _ZERO_PADDING = re.compile(rb'formatCode="00+"')
 _EMPTY_VALUE = rb"<%bv\s*(?:/>|></%bv>)" % (_PREFIX, _PREFIX)
 _FORMULA_WITHOUT_RESULT = re.compile(rb"f>\s*(?:%b\s*)?</%bc>" % (_EMPTY_VALUE, _PREFIX))
 _END_OF_STRING = re.compile(rb"</%bsi>" % _PREFIX)
-_USE_OF_STRING = re.compile(rb"""t=["']s["'][^<>]*>\s*<%bv>(\d{1,9})<""" % _PREFIX)
+_USE_OF_STRING = re.compile(rb"""t=["']s["'][^<>]{0,200}>\s*<%bv>(\d{1,9})<""" % _PREFIX)
 
 
 @dataclass

@@ -1,0 +1,116 @@
+"""IRC logs, as irssi, WeeChat, HexChat, mIRC, ZNC and public archives write them."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from itertools import islice
+
+from maskestra import limits
+from maskestra.dialogue import Dialogue
+from maskestra.errors import InputError
+from maskestra.formats.chats.channel import DAY, Message, channel_of
+from maskestra.formats.format import File, Format
+from maskestra.formats.transcripts.clock import seconds_in
+
+HOUR = 60 * 60
+MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+
+_STAMP = re.compile(
+    r"[\[(]?(?P<stamp>"
+    rf"(?:(?P<date>\d{{4}}-\d\d-\d\d)[ T]|(?P<month>{'|'.join(MONTHS)}) +(?P<day>\d\d?) )?"
+    r"(?P<clock>\d\d?:\d\d(?::\d\d)?)(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d| ?(?P<half>[AaPp][Mm]))?"
+    r")[\])]?(?=\s)"
+)
+_RANK = r"[@+%~&]?"  # the sign of an operator, and so on
+_NICK = r"(?P<nick>[^\s<>:*=@+%~&-][^\s<>:]{0,63})"
+_SPEECH = re.compile(rf"\s*<\s*{_RANK}{_NICK}>(?:\s|$)")
+_SPEECH_OF_WEECHAT = re.compile(rf"\t{_RANK}{_NICK}(?:\t|$)")
+_ACTION = re.compile(rf"\s*\*\s+{_RANK}{_NICK}\s")
+_EVENT = re.compile(r"\s*(?:===|-!-|\*{3,4}|-->|<--|---?|=!=)\s")
+# mIRC and HexChat mark these with one star, as they do an action.
+_STARRED_EVENT = re.compile(
+    r"\s*\*\s+(?:(?:Joins|Parts|Quits):|Now talking|Topic (?:is|for)|Set by|Disconnected"
+    r"|\S+ (?:\(\S+\) )?(?:has (?:joined|left|quit|kicked|changed the topic)|is now known as"
+    r"|was kicked|sets (?:mode|ban)|gives (?:voice|channel)|changes topic|Quit \())"
+)
+_COLOURS = re.compile(r"\x03(?:\d\d?(?:,\d\d?)?)?|[\x02\x0f\x11\x16\x1d\x1e\x1f]")
+
+
+def fits(file: File) -> bool:
+    """Whether most of the first lines are `<nick> text` or a client's notices, and some speak."""
+    spoken = 0
+    notices = 0
+    for line in file.head:
+        stamp = _STAMP.match(line)
+        rest = line[stamp.end() :] if stamp else line
+        if _speech(rest, stamp):
+            spoken += 1
+        elif _EVENT.match(rest) or (stamp and _ACTION.match(rest)):
+            notices += 1
+    has_joins = any("has joined #" in line for line in file.head)
+    return (spoken > 0 or has_joins) and 2 * (spoken + notices) > len(file.head)
+
+
+def _speech(rest: str, stamp: re.Match[str] | None) -> re.Match[str] | None:
+    may_be_weechat = stamp is not None and stamp["date"] is not None
+    return _SPEECH.match(rest) or (_SPEECH_OF_WEECHAT.match(rest) if may_be_weechat else None)
+
+
+def read(file: File) -> Iterator[Dialogue]:
+    """The log's one dialogue, with an utterance for each line."""
+    lines = ((number, line) for number, line in file.lines() if line.strip())
+    messages = [_message(line, number, file) for number, line in islice(lines, limits.MESSAGES + 1)]
+    _keep_time_running([message for message in messages if "start" in message])
+    yield from channel_of(messages, file.stem, str(file.path), sort=False)
+
+
+def _message(line: str, number: int, file: File) -> Message:
+    line = _COLOURS.sub("", line).strip()
+    stamp = _STAMP.match(line)
+    rest = line[stamp.end() :] if stamp else line
+    speech = _speech(rest, stamp)
+    if speech is None and not _STARRED_EVENT.match(rest):
+        speech = _ACTION.match(rest)
+    message: Message
+    if speech:
+        message = {"speaker": speech["nick"], "text": rest[speech.end() :].strip()}
+    else:
+        marker = _EVENT.match(rest) or _ACTION.match(rest)
+        text = rest.strip().split(maxsplit=1)[-1] if marker else rest.strip()
+        message = {"text": text, "event": True}
+    if stamp:
+        try:
+            day = _day(stamp)
+        except ValueError:
+            raise InputError(f"{file.path}, line {number}: {stamp['stamp']} is no date.") from None
+        clock = stamp["clock"] + (stamp["half"] or "")
+        message["start"] = day * DAY + seconds_in(clock, is_time_of_day=True)
+        if day:
+            message["time"] = stamp["stamp"]
+    return message
+
+
+def _day(stamp: re.Match[str]) -> int:
+    if stamp["month"]:  # HexChat gives no year, so this is a leap year
+        return date(2000, MONTHS.index(stamp["month"]) + 1, int(stamp["day"])).toordinal()
+    return date.fromisoformat(stamp["date"]).toordinal() if stamp["date"] else 0
+
+
+def _keep_time_running(messages: list[Message]) -> None:
+    """Where the time falls by over an hour, a day has ended, or whatever the stamps count to."""
+    if any("time" in message for message in messages):
+        has_years = all(message.get("time", "")[:1].isdigit() for message in messages)
+        period = 0 if has_years else 366 * DAY
+    elif all(HOUR <= message["start"] < 13 * HOUR for message in messages):
+        period = DAY // 2  # a clock of twelve hours, without AM or PM
+    else:
+        period = DAY
+    passed = 0
+    previous = 0
+    for message in messages:
+        if message["start"] + passed < previous - HOUR:
+            passed += period
+        previous = message["start"] = message["start"] + passed
+
+
+FORMAT = Format("irc", (".txt", ".log", ".weechatlog"), fits, read)
