@@ -88,6 +88,19 @@ def test_inspect_says_what_was_understood(tmp_path, capsys, monkeypatch):
         assert expected in printed
 
 
+def test_inspect_shows_each_format_with_its_speakers_and_first_turns(tmp_path, capsys):
+    (tmp_path / "a.txt").write_text("Roe, Uma  0:03\nReady?\n\nIvo  0:05\nYes.\n")
+    (tmp_path / "b.txt").write_text("Ivo: Two points.\nHall: Booked.\nThat is it.\nLee, Z: Good.\n")
+    printed = " ".join(run(capsys, "inspect", tmp_path, '--speakers=[Ivo, "Lee, Z"]').split())
+    for expected in [
+        "otter 1 typed 1",
+        "Ivo 2 Roe, Uma 1 Lee, Z 1",
+        "5.0 Ivo Yes.",
+        "Lee, Z Good.",
+    ]:
+        assert expected in printed
+
+
 def test_a_model_that_finds_none_of_its_roles_names_the_option(tagger, tmp_path, capsys, caplog):
     (tmp_path / "a.txt").write_text("Ana: it is red\nBo: it is blue\n")
     (tmp_path / "roles.yaml").write_text("Ana: agent\nBo: customer\n")

@@ -1,6 +1,6 @@
 """`maskestra inspect`: show what was understood of some files."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,16 +9,23 @@ from rich.table import Table
 
 from maskestra import terminal
 from maskestra.cli import streams
-from maskestra.dialogue import CHAT_KEYS, Dialogue, Label, label_key
+from maskestra.corpora import locate, reading_of
+from maskestra.dialogue import CHAT_KEYS, Dialogue, Label, Utterance, label_key
 from maskestra.errors import counted, listed, printable
+from maskestra.formats import read_files
+from maskestra.formats.folders import files_in
+from maskestra.formats.format import File
+from maskestra.formats.registry import format_of
 
+MOST_SPEAKERS = 12  # of the commonest, and again of the rarest
 MOST_VALUES = 1000  # that are told apart in a field
 # Cells that often mean "unlabelled".
 MARKERS = {"na", "n/a", "#n/a", "n.a.", "nan", "none", "null", "nil", "-", "--", "?", "tbd", "todo"}
 MARKERS |= {"unknown", "missing", "unlabelled", "unlabeled", "-1", "<na>"}
 # Keys that never hold labels.
 NO_LABELS = {"text", "speaker", "role", "turn", "start", "end", "time", "timestamp", "id", "event"}
-NO_LABELS |= {"links", "references", "summary", "preamble", *CHAT_KEYS}
+NO_LABELS |= {"links", "references", "summary", "preamble", "footer", "date", "to", "quote"}
+NO_LABELS |= {*CHAT_KEYS}
 NOT_COUNTED = {"text", "utterances", "predicted", "links_annotated"}
 
 
@@ -51,14 +58,16 @@ class Statistics:
     """The sizes and fields of some dialogues."""
 
     def __init__(self) -> None:
-        self.first: Dialogue | None = None
+        self.files: Counter[str] = Counter()  # by format
+        self.firsts: dict[str, Dialogue] = {}  # by format
+        self.speakers: Counter[str] = Counter()
         self.sizes: Counter[int] = Counter()  # of dialogues, in utterances
         self.lengths: Counter[int] = Counter()  # of utterances, in characters
         self.fields: dict[tuple[str, str], FieldValues] = defaultdict(FieldValues)  # by level, key
 
     def add(self, dialogue: Dialogue) -> None:
         """Count one dialogue."""
-        self.first = self.first or dialogue
+        self.speakers.update(_speaker_of(utterance) for utterance in dialogue.utterances)
         self.sizes[len(dialogue.utterances)] += 1
         self.lengths.update(len(utterance.text) for utterance in dialogue.utterances)
         self._add_fields("dialogue", dialogue)
@@ -84,24 +93,56 @@ class Statistics:
 
 
 def run(parser: ArgumentParser, args: list[str]) -> None:
-    """Print the sizes, the fields, the first turns, and which heads could train on the files."""
+    """Print the formats, speakers, first turns, sizes and fields, and which heads could train."""
     streams.add_input(parser)
     options = parser.parse_intermixed_args(args)
-    statistics = Statistics()
-    for dialogue in streams.dialogues_in(options):
-        statistics.add(dialogue)
+    statistics = _statistics_of(options)
 
     out = terminal.console(stderr=False)
     dialogues = counted(statistics.sizes.total(), "dialogue")
     utterances = counted(statistics.lengths.total(), "utterance")
     out.print(f"{dialogues}, {utterances}\n")
+    out.print(terminal.table(["format", "files"], statistics.files.most_common()), "")
+    out.print(_table_of_speakers(statistics.speakers), "")
+    for dialogue in statistics.firsts.values():
+        out.print(_table_of_first_turns(dialogue), "")
     out.print(_table_of_lengths(statistics), "")
     out.print(_table_of_fields(statistics), "")
     for note in _notes_on_markers(statistics, streams.reading_in(options).missing):
         out.print(printable(note))
-    if statistics.first:
-        out.print(_table_of_first_turns(statistics.first), "")
     out.print(terminal.table(["head", "can it be fed?"], _heads(statistics)))
+
+
+def _statistics_of(options: Namespace) -> Statistics:
+    """Each format's files are read together, so that the first turns of each can be shown."""
+    statistics = Statistics()
+    given_reading = streams.reading_in(options)
+    for source in options.files:
+        reading = reading_of(source, given_reading)
+        paths_by_format = defaultdict(list)
+        for path in files_in(locate(source), reading):
+            paths_by_format[format_of(File(path, reading)).name].append(path)
+        for format, paths in paths_by_format.items():
+            statistics.files[format] += len(paths)
+            for dialogue in read_files(paths, reading):
+                statistics.firsts.setdefault(format, dialogue)
+                statistics.add(dialogue)
+    return statistics
+
+
+def _speaker_of(utterance: Utterance) -> str:
+    if utterance.event:
+        return "(events)"
+    return "(no speaker)" if utterance.speaker in (None, "") else str(utterance.speaker)
+
+
+def _table_of_speakers(speakers: Counter[str]) -> Table:
+    """The rarest are shown too, since a word that was taken for a speaker is among them."""
+    rows = [[name[:60], f"{count:,}"] for name, count in speakers.most_common()]
+    hidden = len(rows) - 2 * MOST_SPEAKERS
+    if hidden > 1:
+        rows[MOST_SPEAKERS:-MOST_SPEAKERS] = [[f"({hidden:,} more)", ""]]
+    return terminal.table(["speaker", "utterances"], rows)
 
 
 def _table_of_lengths(statistics: Statistics) -> Table:
@@ -126,7 +167,7 @@ def _spread(counts: Counter[int]) -> list[str]:
 
 def _table_of_fields(statistics: Statistics) -> Table:
     worth_listing = {key for _, key, _ in statistics.label_fields()}
-    worth_listing |= {"speaker", "role", "links", "references"}
+    worth_listing |= {"role", "links", "references"}
     rows = []
     for (level, key), values in statistics.fields.items():
         distinct = f"{len(values.counts):,}"
@@ -150,8 +191,14 @@ def _notes_on_markers(statistics: Statistics, missing: Sequence[str]) -> Iterato
 
 def _table_of_first_turns(dialogue: Dialogue) -> Table:
     title = f"the first turns of {dialogue.id or 'the first dialogue'}"
-    rows = [[u.speaker, u.role, u.text[:200]] for u in dialogue.utterances[:6]]
-    return terminal.table(["speaker", "role", title], rows)
+    turns = dialogue.utterances[:6]
+    columns = ["speaker", "role", title]
+    rows = [[turn.speaker, turn.role, turn.text[:200]] for turn in turns]
+    if any("start" in turn for turn in turns):
+        columns.insert(0, "start")
+        for row, turn in zip(rows, turns, strict=True):
+            row.insert(0, str(turn.get("start", "")))
+    return terminal.table(columns, rows)
 
 
 def _heads(statistics: Statistics) -> Iterator[list[str]]:

@@ -12,7 +12,8 @@ from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
 from maskestra.files import path_of
 from maskestra.formats import jsonl
-from maskestra.formats.folders import files_in
+from maskestra.formats.folders import visible_files
+from maskestra.formats.own_outputs import remember_output
 from maskestra.formats.roles import roles_in
 from maskestra.formats.settings import Columns, Reading, Unit
 from maskestra.output import store
@@ -107,6 +108,8 @@ def put(dialogues: Iterable[Dialogue], options: Namespace) -> None:
         return
     check_free("--out", options.out, options.files, [options.roles])
     store(dialogues, options.out, options.overwrite, reading_in(options))
+    for source in options.files:
+        remember_output(locate(source), options.out)
 
 
 def check_free(
@@ -120,7 +123,7 @@ def check_free(
     if out.exists():
         for source in sources:
             path = locate(source)
-            inputs += files_in(path, Reading(), report=False) if path.is_dir() else [path]
+            inputs += visible_files(path) if path.is_dir() else [path]
     if any(_is_same_file(out, path) for path in inputs):
         raise InputError(f"{option}: {out} is also an input. Choose another name.")
 

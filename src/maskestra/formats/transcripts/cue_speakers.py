@@ -38,12 +38,17 @@ class _Piece(NamedTuple):
     opening: Opening
 
 
-def with_speakers(speeches: Sequence[Speech], file: File) -> list[Speech]:
-    """Cut the cues where the speaker changes, and take the names out of their text."""
+def with_speakers(speeches: Sequence[Speech], file: File, needs_mark: bool = False) -> list[Speech]:
+    """Cut the cues where the speaker changes, and take the names out of their text.
+
+    With `needs_mark`, only a label after `>>` or a dash is a name.
+    """
     given = GivenSpeakers(file.reading.speakers)
     pieces = [piece for speech in speeches for piece in _pieces(speech, given)]
-    openings = [piece.opening for piece in pieces]
-    speakers = given.among(openings, str(file.path)) if given.keys else _speakers(pieces)
+    if given.keys:
+        speakers = given.among([piece.opening for piece in pieces], str(file.path))
+    else:
+        speakers = _marked(_speakers(pieces), pieces) if needs_mark else _speakers(pieces)
 
     parts: list[tuple[_Piece, str | None, list[str]]] = []
     for piece in pieces:
@@ -74,7 +79,7 @@ def _pieces(speech: Speech, given: GivenSpeakers) -> Iterator[_Piece]:
             mark = _MARK.match(part)
             whole = part[mark.end() :] if mark else part
             label, text = given.split_label(whole)
-            opening = Opening(label, text, opens_cue or bool(mark), bool(mark))
+            opening = Opening(label, text, None, opens_cue or bool(mark), bool(mark))
             yield _Piece(speech.cue, opens_cue, whole, opening)
             opens_cue = False
 
@@ -82,14 +87,21 @@ def _pieces(speech: Speech, given: GivenSpeakers) -> Iterator[_Piece]:
 def _speakers(pieces: list[_Piece]) -> set[str]:
     """Speech has few colons after a capitalised word, so such a label is not left in doubt."""
     starts = [piece.opening for piece in pieces if piece.opens_cue]
-    is_mostly_labelled = sum(1 for start in starts if start.label) > len(starts) / 2
+    share_labelled = sum(1 for start in starts if start.label) / max(len(starts), 1)
+    is_mostly_labelled = share_labelled > 0.5
     speakers = set()
     for label, verdict in verdicts_on([piece.opening for piece in pieces]).items():
-        is_likely = is_mostly_labelled or names.is_capitalised(label)
+        least_share = 0.5 if label.islower() else 0.8  # "Big news" is spelt like a sentence
+        is_likely = share_labelled > least_share or names.is_capitalised(label)
         if verdict is Verdict.SPEAKER or (verdict is Verdict.DOUBTFUL and is_likely):
             speakers.add(label)
     if speakers and (is_mostly_labelled or _names_its_speakers(pieces, speakers)):
         return speakers
+    return _marked(speakers, pieces)
+
+
+def _marked(speakers: set[str], pieces: list[_Piece]) -> set[str]:
+    """Those that follow a mark, or that can only be speakers."""
     marked = {piece.opening.label for piece in pieces if piece.opening.is_marked}
     return {label for label in speakers if label in marked or names.is_formal(label)}
 
@@ -100,7 +112,9 @@ def _names_its_speakers(pieces: list[_Piece], speakers: set[str]) -> bool:
     spoken = [piece for piece in pieces if not piece.whole.startswith(("[", "(", "♪"))] or pieces
     first = spoken[0]
     if first.opening.label not in speakers:
-        return len(counts) > 1 and max(counts.values()) > 1
+        opening_pieces = spoken[: max(5, len(spoken) // 5)]
+        starts_early = any(piece.opening.label in speakers for piece in opening_pieces)
+        return len(counts) > 1 and counts.total() > (len(counts) if starts_early else 10)
     if counts.total() > 1:
         return True
     # A lone name opens a monologue if a sentence follows it. A credit has none.

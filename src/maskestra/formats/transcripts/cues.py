@@ -22,7 +22,8 @@ _SBV_TIMING = re.compile(r"(\d{1,3}:\d\d:\d\d\.\d{3}),(\d{1,3}:\d\d:\d\d\.\d{3})
 _SETTINGS = re.compile(r"(?:\s+\w+:\S+)*")  # such as align:start, after the times
 _UNPADDED = re.compile(r"\d+:\d:\d+\.")
 _LIKE_TIMING = re.compile(r"\s*\d+:\d+[\d:.,]*\s*([-–—=>]+\s*\d+:\d|[-–>]*\s*$)")
-_NO_SPEECH = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)\b")  # how WebVTT's other blocks open
+_PLAIN_HEADER = re.compile(r"WEBVTT|(Kind|Language): \S+|X-TIMESTAMP-MAP=\S+")
+_NO_SPEECH = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")  # how WebVTT's other blocks open
 
 
 @dataclass(slots=True)
@@ -109,18 +110,18 @@ class _Parser:
 
     def _add_blank(self, line: str) -> None:
         """Only an empty line ends a cue in WebVTT. SRT has no rule against one within a cue."""
-        ends_cue = self.is_vtt and not line
         self.end_block()
         if self.open_cue is not None and not self.open_cue.lines:
             self.open_cue.lines.append("")  # rolling captions leave their top line blank
+        elif self.is_vtt and not line:
+            self.may_go_on = False
         self.open_cue = None
-        self.may_go_on &= not ends_cue
 
     def _start_cue(self, timing: re.Match[str]) -> None:
         identifier = ""
-        if self.block:
+        if self.block and _is_identifier(self.block[-1][1].strip()):
             _, identifier = self.block.pop()
-        elif self.open_cue and len(self.open_cue.lines) > 1:
+        elif self.open_cue and self.open_cue.identifier and len(self.open_cue.lines) > 1:
             last_line = self.open_cue.lines[-1].strip()
             if last_line.isdecimal() or WEBEX_IDENTIFIER.fullmatch(last_line):
                 identifier = self.open_cue.lines.pop()  # it has no blank line before it
@@ -142,7 +143,9 @@ class _Parser:
         block, self.block = self.block, []
         first_number, first_line = block[0]
         if self.is_vtt and _NO_SPEECH.match(first_line):
-            self.comments += first_line.startswith("NOTE")
+            is_comment = first_line.startswith("NOTE")
+            is_header = first_line.startswith("WEBVTT")
+            self.comments += is_comment or (is_header and not _is_plain_header(block))
             return
         for number, line in block:
             if _looks_like_timing(line):
@@ -158,6 +161,16 @@ class _Parser:
         return InputError(
             f"{self.path}, line {number}: expected times such as 00:01:02.500 --> 00:01:04.000."
         )
+
+
+def _is_identifier(line: str) -> bool:
+    """Whether the line above a cue's times only numbers the cue. Words there are kept."""
+    is_code = " " not in line and any(map(str.isdigit, line))
+    return is_code or WEBEX_IDENTIFIER.fullmatch(line) is not None
+
+
+def _is_plain_header(block: list[tuple[int, str]]) -> bool:
+    return all(_PLAIN_HEADER.fullmatch(line.strip()) for _, line in block)
 
 
 def _looks_like_timing(line: str) -> bool:

@@ -24,8 +24,14 @@ class Opening(NamedTuple):
 
     label: str  # empty if it has none
     text: str  # after the label
-    layout: Hashable = None  # such as its indent. Lines that are laid out alike have the same
-    is_marked: bool = False  # whether something besides the label says that a turn starts
+    form: Hashable  # such as its indent, and whether it has a time
+    is_set_apart: bool  # by a blank line, or as the start of a cue
+    is_marked: bool  # whether something besides the label says that a turn starts
+
+    @property
+    def layout(self) -> tuple[Hashable, bool]:
+        """What lines have in common if they are laid out alike."""
+        return self.form, self.is_set_apart
 
 
 class Verdict(Enum):
@@ -77,7 +83,9 @@ class _Evidence:
 
     def __init__(self, openings: Sequence[Opening]) -> None:
         self.lines_of: dict[str, list[Opening]] = defaultdict(list)
-        self.plain_layouts = set()  # of the lines without a label, after the first turn
+        self.plain_layouts: set[tuple[Hashable, bool]] = (
+            set()
+        )  # of the lines without a label, after the first turn
         self.after_sentence = set()  # the labels that ever follow a finished sentence
         labels = Counter(opening.label for opening in openings if opening.label)
         possible = {label for label, count in labels.items() if names.may_speak(label, count)}
@@ -97,6 +105,8 @@ class _Evidence:
         leading = self._leading_labels()
         turns = [line for label in leading for line in self.lines_of[label]]
         self.turn_layouts = {turn.layout for turn in turns}
+        self.turn_forms = {turn.form for turn in turns}
+        self.plain_forms = {form for form, _ in self.plain_layouts}
         self.in_capitals = all(label.isupper() for label in leading)
         self.in_lower_case = all(label.islower() for label in leading)
         self.in_full = all(" " in label for label in leading)
@@ -107,9 +117,14 @@ class _Evidence:
     def _leading_labels(self) -> list[str]:
         """Those that show how a turn opens: the two commonest that recur, or else the first."""
         labels = [label for label in self.lines_of if not names.is_clause(label)]
+        marked = [label for label in labels if self._is_marked(label)]
+        labels = marked if len(marked) > 1 else labels
         labels.sort(key=lambda label: -self.counts[label.casefold()])
         recurring = [label for label in labels[:2] if self._recurs(label)]
         return recurring or labels[:1]
+
+    def _is_marked(self, label: str) -> bool:
+        return any(line.is_marked for line in self.lines_of[label])
 
     def _recurs(self, label: str) -> bool:
         return self.counts[label.casefold()] > 1
@@ -125,10 +140,12 @@ class _Evidence:
         if names.is_clause(label):
             is_odd_name = self._recurs(label) and stands_as_turn and not stands_as_text
             return Verdict.SPEAKER if is_odd_name else Verdict.TEXT
-        if names.is_formal(label) or (is_capitalised and any(x.is_marked for x in lines)):
+        if names.is_formal(label) or (is_capitalised and self._is_marked(label)):
             return Verdict.SPEAKER
         if stands_as_turn and not stands_as_text:
             return Verdict.SPEAKER
+        if {line.form for line in lines} <= self.plain_forms - self.turn_forms:
+            return Verdict.TEXT
         if stands_as_text and not stands_as_turn and not self._recurs(label):
             return Verdict.DOUBTFUL if is_capitalised and " " in label else Verdict.TEXT
         if not is_capitalised:

@@ -20,7 +20,8 @@ def fits(file: File) -> bool:
         return False
     if any(": " in line or "<" in line or len(line) > 80 for line in first_lines):
         return False
-    return file.head[0].startswith("0:0:") or len(set(first_lines)) < 0.7 * len(first_lines)
+    is_unpadded = any(line.startswith("0:0:") for line in file.head[:8])
+    return is_unpadded or len(set(first_lines)) < 0.7 * len(first_lines)
 
 
 def read(file: File) -> Iterator[Dialogue]:

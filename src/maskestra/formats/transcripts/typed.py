@@ -102,8 +102,8 @@ def _parse(line: Line, follows_blank: bool, given: GivenSpeakers) -> _Parsed:
             stamp, label, text = _stamp_of(match), name, line.text[match.end() :].lstrip()
             has_time_after_name = True
             break
-    layout = (follows_blank, line.is_indented, bool(stamp), bool(text))
-    return _Parsed(line, stamp, Opening(label, text, layout, has_time_after_name))
+    form = (line.is_indented, bool(stamp), bool(text))
+    return _Parsed(line, stamp, Opening(label, text, form, follows_blank, has_time_after_name))
 
 
 def _split_stamp(line: str) -> tuple[dict[str, Any], str]:

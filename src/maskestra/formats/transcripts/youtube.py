@@ -33,7 +33,7 @@ def read(file: File) -> Iterator[Dialogue]:
             del lines[0]
         last_shown = next(filter(None, reversed(lines)), last_shown)
         speeches.append(Speech(cue, None, "\n".join(lines)))
-    return captions.dialogue_of(file, with_speakers(speeches, file))
+    return captions.dialogue_of(file, with_speakers(speeches, file, needs_mark=True))
 
 
 def _plain(line: str) -> str:

@@ -21,7 +21,7 @@ from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
 from maskestra.files import digest, file_digest
 from maskestra.formats import read_files
-from maskestra.formats.folders import files_in
+from maskestra.formats.folders import companions_in, files_in
 from maskestra.formats.roles import roles_in
 from maskestra.formats.settings import Columns, Reading
 from maskestra.identity.fingerprints import Fingerprint, Fingerprints
@@ -48,6 +48,7 @@ class SourceFiles:
         self.source = source
         self.reading = reading_of(source.path, _overridden(reading, source))
         self.files = files_in(locate(source.path), self.reading)
+        self.companions = companions_in(locate(source.path))
 
         coding = view.coding
         if corpus_of(source.path):  # the settings describe the user's files
@@ -68,7 +69,8 @@ class SourceFiles:
         changed = {k: x for k, x in vars(self.reading).items() if x != getattr(Reading(), k)}
         if self.view.coding.blank is not None:
             changed["blank"] = self.view.coding.blank
-        return digest([(file.name, file_digest(file)) for file in self.files], changed)
+        files = [*self.files, *self.companions]
+        return digest([(file.name, file_digest(file)) for file in files], changed)
 
     def dialogues(self, tentative: bool = False) -> Iterator[Dialogue]:
         """Each dialogue with its labels coded. See `Coding.apply` for `tentative`."""
