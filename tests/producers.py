@@ -17,6 +17,7 @@ NAMES = [
     "Eva Roth - Nord Wind Sales Team",
     "王芳",
     "Will",
+    "kit_",
     "+44 7700 900456",
 ]
 TEXTS = [

@@ -67,6 +67,7 @@ def test_a_heading_that_keeps_talking_is_a_role(read):
         (["Uma: Today we bake", "a rye loaf.", "Get flour."], ["Uma"] * 3),
         (["Uma: Hi.", "So.", "Ivo: Hi.", "Well.", "Big news: we won."], ["Uma"] * 2 + ["Ivo"] * 3),
         (["Uma: Hi.", "Uma: So.", "Hm.", "Ivo: Yes."], ["Uma", "Uma", None, "Ivo"]),
+        (["Uma: Hi.", "Uma: So we", "left.", "Ivo: Yes."], ["Uma", "Uma", "Uma", "Ivo"]),
         ([">> UMA: Paid?", "Well?", ">> No. >> IVO: Yes."], ["UMA", "UMA", None, "IVO"]),
         (["Uma: Cold?", "- Very.\n-Yes.", "-5 at noon."], ["Uma", None, None, None]),
     ],

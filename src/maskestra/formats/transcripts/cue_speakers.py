@@ -63,10 +63,15 @@ def with_speakers(speeches: Sequence[Speech], file: File, needs_mark: bool = Fal
     named: list[Speech] = []
     for piece, name, lines in parts:
         is_marked = piece.opening.is_marked
-        goes_on = named and (holds or not named[-1].text) and not name and not is_marked
+        may_go_on = named and not name and not is_marked
+        goes_on = may_go_on and (holds or _is_unfinished(named[-1].text))
         speaker = named[-1].speaker if goes_on else name
         named.append(Speech(piece.cue, speaker, " ".join(lines), is_marked and not name))
     return named
+
+
+def _is_unfinished(text: str) -> bool:
+    return not text or not ends_sentence(text)
 
 
 def _pieces(speech: Speech, given: GivenSpeakers) -> Iterator[_Piece]:
@@ -89,10 +94,14 @@ def _speakers(pieces: list[_Piece]) -> set[str]:
     starts = [piece.opening for piece in pieces if piece.opens_cue]
     share_labelled = sum(1 for start in starts if start.label) / max(len(starts), 1)
     is_mostly_labelled = share_labelled > 0.5
+    opening_labels = {start.label for start in starts}
     speakers = set()
-    for label, verdict in verdicts_on([piece.opening for piece in pieces]).items():
+    verdicts = verdicts_on([piece.opening for piece in pieces])
+    has_nicknames = any(x.islower() and verdicts[x] is Verdict.SPEAKER for x in verdicts)
+    for label, verdict in verdicts.items():
         least_share = 0.5 if label.islower() else 0.8  # "Big news" is spelt like a sentence
-        is_likely = share_labelled > least_share or names.is_capitalised(label)
+        is_usual = share_labelled > least_share or (has_nicknames and " " not in label)
+        is_likely = names.is_capitalised(label) or (is_usual and label in opening_labels)
         if verdict is Verdict.SPEAKER or (verdict is Verdict.DOUBTFUL and is_likely):
             speakers.add(label)
     if speakers and (is_mostly_labelled or _names_its_speakers(pieces, speakers)):
@@ -120,4 +129,5 @@ def _names_its_speakers(pieces: list[_Piece], speakers: set[str]) -> bool:
     # A lone name opens a monologue if a sentence follows it. A credit has none.
     said = [piece.whole for piece in pieces if piece.cue is first.cue]
     later = next((piece.whole for piece in spoken if piece.cue is not first.cue), "")
-    return ends_sentence(said[-1]) or not later[:1].isupper()
+    is_sentence = ends_sentence(said[-1]) or not later[:1].isupper()
+    return is_sentence and names.is_capitalised(first.opening.label)

@@ -14,7 +14,7 @@ _VTT_TAG = re.compile(
         | (?:lang|font)(?:{_CLASSES})?(?:{_NOTE})?>
         | /\s?(?:{_STYLE}|v|lang|font)?(?:{_CLASSES})?>
         | \d{{1,9}}:[^\s<>]{{0,20}}\.\d{{3}}>           # the time of a word
-        | (?:[</.]|{_STYLE}\.|0[\d:.]{{0,20}})?\s?\Z   # a tag that the cue's end cuts off
+        | (?:[</.c]|{_STYLE}\.|0[\d:.]{{0,20}})?\s?\Z   # a tag that the cue's end cuts off
     )""",
     re.X,
 )

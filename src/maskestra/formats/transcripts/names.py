@@ -43,7 +43,9 @@ def split_label(line: str) -> tuple[str, str]:
     match = _LABEL.match(line, 0, 100)
     if match is None:
         return "", line
-    label = " ".join(match[1].strip("*_ ").split())
+    label = " ".join(match[1].strip("*").split())
+    if label.startswith("__"):  # Markdown's other emphasis. Elsewhere _ belongs to a nickname
+        label = label.strip("_")
     if _BRACKETS.fullmatch(label) and label.startswith("["):
         label = label[1:-1]
     is_cut_short = label.count("(") != label.count(")") or label.count("[") != label.count("]")

@@ -73,7 +73,7 @@ def verdicts_on(openings: Sequence[Opening]) -> dict[str, Verdict]:
     verdicts = {label: evidence.verdict(label) for label in evidence.lines_of}
     possible = [label for label, verdict in verdicts.items() if verdict is not Verdict.TEXT]
     if len(possible) <= 2:  # a dialogue takes two
-        alike = [x for x in possible if names.is_capitalised(x) or evidence.in_lower_case]
+        alike = [x for x in possible if names.is_capitalised(x) or evidence.has_nicknames]
         verdicts |= dict.fromkeys(alike, Verdict.SPEAKER)
     return verdicts
 
@@ -86,7 +86,7 @@ class _Evidence:
         self.plain_layouts: set[tuple[Hashable, bool]] = (
             set()
         )  # of the lines without a label, after the first turn
-        self.after_sentence = set()  # the labels that ever follow a finished sentence
+        self.after_sentence: Counter[str] = Counter()  # how often a label follows a sentence's end
         labels = Counter(opening.label for opening in openings if opening.label)
         possible = {label for label, count in labels.items() if names.may_speak(label, count)}
         previous = None
@@ -94,7 +94,7 @@ class _Evidence:
             if opening.label in possible:
                 self.lines_of[opening.label].append(opening)
                 if previous is None or ends_sentence(previous.text):
-                    self.after_sentence.add(opening.label)
+                    self.after_sentence[opening.label] += 1
             elif self.lines_of:
                 self.plain_layouts.add(opening.layout)
             previous = opening
@@ -108,11 +108,12 @@ class _Evidence:
         self.turn_forms = {turn.form for turn in turns}
         self.plain_forms = {form for form, _ in self.plain_layouts}
         self.in_capitals = all(label.isupper() for label in leading)
-        self.in_lower_case = all(label.islower() for label in leading)
+        self.has_nicknames = not all(map(names.is_capitalised, leading))
         self.in_full = all(" " in label for label in leading)
         opens_small = any(turn.text[:1].islower() for turn in turns)
         self.never_opens_small = len(turns) >= HABIT and not opens_small
-        self.is_punctuated = len(self.after_sentence) > 1
+        after_sentence = sum(self.after_sentence[label] for label in leading)
+        self.is_punctuated = after_sentence > 0.8 * len(turns)
 
     def _leading_labels(self) -> list[str]:
         """Those that show how a turn opens: the two commonest that recur, or else the first."""
@@ -155,9 +156,9 @@ class _Evidence:
         return self._verdict_on_single(label, lines[0].text)
 
     def _verdict_on_lower_case(self, label: str) -> Verdict:
-        if self.in_lower_case and label.islower() and self._recurs(label):
-            return Verdict.SPEAKER
-        if label not in self.after_sentence and self.is_punctuated:
+        if self.has_nicknames and (" " not in label or self.in_full):
+            return Verdict.SPEAKER if self._recurs(label) else Verdict.DOUBTFUL
+        if not self.after_sentence[label] and self.is_punctuated:
             return Verdict.TEXT  # a wrapped line that happens to have a colon
         if self.counts[label.casefold()] > 2:
             return Verdict.SPEAKER
