@@ -38,6 +38,7 @@ log = logging.getLogger(__name__)
 JSON = (".json", ".jsonl", ".ndjson")
 HEAD_LINES = 200
 HEAD_WIDTH = 1000  # characters
+NO_BREAK_SPACE = "\xa0"  # Word and web pages put it where a space was typed
 
 T = TypeVar("T")
 
@@ -85,7 +86,8 @@ class File:
     def head(self) -> list[str]:
         """The first lines that are not blank, without surrounding space, and cut if long."""
         stripped = (line.strip()[:HEAD_WIDTH] for _, line in self.lines())
-        return list(islice(filter(None, stripped), HEAD_LINES))
+        filled = islice(filter(None, stripped), HEAD_LINES)
+        return [line.replace(NO_BREAK_SPACE, " ") for line in filled]
 
     @cached_property
     def value(self) -> Any:

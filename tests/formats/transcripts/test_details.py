@@ -87,6 +87,11 @@ def test_whispers_table_after_a_spreadsheet(read):
     assert read("a.csv", text) == [("speaker 1", "Yes, now."), (None, "Hm.")]
 
 
+def test_a_damaged_row_of_whispers_table_is_refused(read):
+    with pytest.raises(InputError, match="line 3: expected a start and an end"):
+        read("a.tsv", "start\tend\ttext\n0\t1500\tOne.\nsoon\t3000\tTwo.\n3000\t4000\tSo.\n")
+
+
 def test_whispers_plain_text_needs_its_format(read):
     with pytest.raises(InputError, match="--format whisper-text"):
         read("a.txt", "Is it far?\nTwo miles.\n")

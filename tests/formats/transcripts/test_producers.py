@@ -54,6 +54,7 @@ def test_a_file_that_is_saved_again_reads_the_same(tmp_path, name):
         "\ufeff" + text.replace("\n", "\r\n"),
         text.replace("\n", "\r"),
         text.rstrip(),
+        text.replace(" ", "\xa0") if name.endswith(".txt") and "-->" not in text else text,
         f"\n\n{text}\n\n",
         "\n".join(line + "  " for line in text.split("\n")),
         "\n".join(line.rstrip() for line in text.split("\n")),

@@ -31,7 +31,7 @@ _HEADING = re.compile(
 _ALSO_A_ROLE = re.compile(r"subject|translator|reviewer", re.I)
 _SENTENCE_WORDS = re.compile(
     r"\b(is|are|was|were|be|has|have|said|says|asked|wrote|think|mean|follows|example"
-    r"|this|that|these|it|we|you|what|there|thing|things)\b"
+    r"|this|that|these|it|we|you|what|there|thing|things|me|about|because|but)\b"
 )
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from maskestra import limits
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
-from maskestra.formats.format import File
+from maskestra.formats.format import NO_BREAK_SPACE, File
 
 TEXT = (".txt", ".docx")
 
@@ -48,7 +48,7 @@ def filled_lines(file: File) -> list[Line]:
             raise limits.too_much_speech(f"{file.path}, line {number}")
         if "\x1b" in line:
             line = _COLOURS.sub("", line)
-        text = line.strip()
+        text = line.strip().replace(NO_BREAK_SPACE, " ")
         if text:
             found.append(Line(number, text, line[0].isspace(), follows_blank))
         follows_blank = not text

@@ -10,8 +10,12 @@ from maskestra.formats.transcripts.turns import Line, Turn, dialogue_of_turns, f
 
 # A spreadsheet may have saved it again, with quotes, another separator or empty columns.
 _HEADER = re.compile(
-    r'"?start"?(?P<separator>[,;\t|]) ?"?end"?\1 ?(?P<speaker>"?speaker"?\1 ?)?"?text"?\1*', re.I
+    r'[" ]*start[" ]*(?P<separator>[,;\t|])[" ]*end[" ]*\1'
+    r'(?P<speaker>[" ]*speaker[" ]*\1)?[" ]*text[" ]*\1*',
+    re.I,
 )
+_MILLISECONDS = re.compile(r"\d{1,11}(?:\.0)?")
+_ROW = re.compile(rf'(?:[" ]*{_MILLISECONDS.pattern}[" ]*(?:[,;\t|]|$)){{2}}')
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 _EMPTY_ROW = re.compile(r'[,;\t| "]*')
 TITLE_LINES = 20
@@ -20,7 +24,10 @@ SLOWEST = 5  # units of time for a character. Speech takes about 70 ms, or 0.07 
 
 def fits(file: File) -> bool:
     """Whether it has just these columns, and whole numbers that are too large for seconds."""
-    lines = [Line(0, text, False, False) for text in file.head]
+    usual = [text for text in file.head if _HEADER.fullmatch(text) or _ROW.match(text)]
+    if len(usual) <= len(file.head) / 2:  # a few damaged rows are for `read` to refuse
+        return False
+    lines = [Line(0, text, is_indented=False, follows_blank=False) for text in usual]
     try:
         _, turns = _turns_in(lines, file)
     except InputError:
@@ -49,7 +56,7 @@ def _turns_in(lines: list[Line], file: File) -> tuple[list[str], list[Turn]]:
         turn.lines[0] = turn.lines[0].removesuffix(separator * empty_columns)
     if separator != "\t" or '"' in header.string or _has_doubled_quotes(turns):
         _unquote(turns)
-    return [line.text for line in lines[:top]], turns
+    return [line.text.rstrip(separator) for line in lines[:top]], turns
 
 
 def _turn_at(line: Line, separator: str, has_speaker: bool, file: File) -> Turn:
@@ -57,10 +64,11 @@ def _turn_at(line: Line, separator: str, has_speaker: bool, file: File) -> Turn:
     leading = 3 if has_speaker else 2
     cells = [*line.text.split(separator, leading), "", ""]
     start, end, speaker = (cell.strip('" ') for cell in cells[:3])
-    if not all(time.isdecimal() and len(time) < 12 for time in (start, end)):
-        raise InputError(f"{file.path}, line {line.number}: expected a start and an end in ms.")
+    if not all(map(_MILLISECONDS.fullmatch, (start, end))):
+        where = f"{file.path}, line {line.number}"
+        raise InputError(f"{where}: expected a start and an end in whole milliseconds.")
     turn = Turn(line.number, None, ["".join(cells[leading : leading + 1]).strip()])
-    turn.fields = {"start": int(start) / 1000, "end": int(end) / 1000}
+    turn.fields = {"start": float(start) / 1000, "end": float(end) / 1000}
     if has_speaker and speaker not in ("", "?"):
         turn.speaker = f"speaker {speaker}" if speaker.isdecimal() else speaker
     return turn
