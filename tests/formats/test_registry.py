@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from samples import SAID, TEXTS, UNITS
@@ -60,3 +61,8 @@ def test_what_is_left_out_is_counted_in_one_note(tmp_path, monkeypatch, caplog):
 def test_no_two_formats_share_a_name():
     names = [format.name for format in registry.FORMATS]
     assert len(set(names)) == len(names)
+
+
+def test_the_manual_names_every_format():
+    manual = (Path(__file__).parents[2] / "docs/formats.md").read_text("utf-8")
+    assert [x.name for x in registry.FORMATS if f"`{x.name}`" not in manual] == []

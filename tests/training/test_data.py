@@ -230,3 +230,31 @@ def test_many_long_references_shrink_the_batches_and_one_dialogue_reads_only_som
     batches = [mix.batch(order, ["word"]) for order in mix.orders(2000, (0,), False, 0, 1)]
     assert max(len(batch.inputs.cited.texts) for batch in batches) in range(65, 85)
     assert "only the first 64 reference texts are read for 1 dialogues" in caplog.text
+
+
+def test_format_and_speakers_reach_the_readers_and_the_cache(tmp_path):
+    def utterances(**settings):
+        _, data = prepared(str(tmp_path), {"word": WordHead()}, format="typed", **settings)
+        files = data.split.chosen["train"][0].files
+        return len(next(files.dialogues()).utterances), files.digest
+
+    (tmp_path / "notes.csv").write_text("not,a,transcript")
+    for n in range(6):
+        text = f"Uma: Point {n}.\nHall: Room {n}.\nThat is it.\nIvo: Good {n}.\n"
+        (tmp_path / f"{n}.txt").write_text(text)
+    (two, first_key), (three, second_key) = (
+        utterances(speakers=names) for names in (["Uma", "Ivo"], ["Uma", "Hall", "Ivo"])
+    )
+    assert (two, three) == (2, 3) and first_key != second_key
+
+
+def test_a_change_to_a_file_that_a_reader_also_opens_is_not_served_from_the_cache(tmp_path):
+    def key(role):
+        (tmp_path / "speakers.json").write_text(json.dumps({"a": {"role": role}}))
+        return (
+            prepared(str(tmp_path), {"word": WordHead()})[1].split.chosen["train"][0].files.digest
+        )
+
+    rows = [{"id": n, "conversation_id": n, "speaker": "a", "text": f"so {n}"} for n in range(6)]
+    (tmp_path / "utterances.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert key("judge") != key("clerk")

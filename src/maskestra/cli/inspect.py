@@ -24,8 +24,8 @@ MARKERS = {"na", "n/a", "#n/a", "n.a.", "nan", "none", "null", "nil", "-", "--",
 MARKERS |= {"unknown", "missing", "unlabelled", "unlabeled", "-1", "<na>"}
 # Keys that never hold labels.
 NO_LABELS = {"text", "speaker", "role", "turn", "start", "end", "time", "timestamp", "id", "event"}
-NO_LABELS |= {"links", "references", "summary", "preamble", "footer", "date", "to", "quote"}
-NO_LABELS |= {*CHAT_KEYS}
+NO_LABELS |= {"links", "references", "summary", *CHAT_KEYS}
+NO_LABELS |= {"preamble", "footer", "date", "to", "quote"}
 NOT_COUNTED = {"text", "utterances", "predicted", "links_annotated"}
 
 

@@ -70,6 +70,17 @@ def test_a_deposition_with_title_pages_and_numbered_lines(read, caplog):
     assert "left out 22 line or page numbers, 1 page header." in caplog.text
 
 
+def test_a_deposition_with_times_in_the_margin(read):
+    lines = ["Q.  Did you", "Go Home?", "A.  Yes.", "Q.  When?", "A.  Late."]
+    text = "".join(f"{n}  {line}     10:02:0{n}\n" for n, line in enumerate(lines, 1))
+    assert read("a.txt", text)[:2] == [("Q", "Did you Go Home?"), ("A", "Yes.")]
+
+
+def test_meets_footer_in_another_language(read):
+    text = "00:00:00\nUma: Hallo.\nIvo: Tag.\nTranskription beendet nach 00:01:40\n"
+    assert read("a.txt", text) == [("Uma", "Hallo."), ("Ivo", "Tag.")]
+
+
 def test_meets_captions_have_two_speakers_in_a_cue(read):
     text = "WEBVTT\n\n00:01.000 --> 00:04.000\n(Uma)\nReady?\n-\n \n(Ivo)\nYes.\n"
     assert read("a.vtt", text) == [("Uma", "Ready?"), ("Ivo", "Yes.")]

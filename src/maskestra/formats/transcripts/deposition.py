@@ -10,7 +10,8 @@ from maskestra.formats.transcripts.numbering import without_numbers
 from maskestra.formats.transcripts.turns import TEXT, Line, dialogue_of_turns, filled_lines
 
 _MARK = re.compile(r"([QA])(?:\.?(\s{2,}|\t)|\. )")  # the group is a wide gap after it
-_NUMBERED_MARK = re.compile(rf"(?:\d{{1,6}}\s+)?{_MARK.pattern}")
+_MARGIN_TIME = re.compile(r"^\d\d:\d\d:\d\d\s+|\s\s\d\d:\d\d(?::\d\d)?$")  # of a video
+_NUMBERED_MARK = re.compile(rf"(?:\d\d:\d\d:\d\d\s+)?(?:\d{{1,6}}\s+)?{_MARK.pattern}")
 _EXAMINER = re.compile(r"(?:[A-Z -]{0,40}EXAMINATION )?BY ((?:M[RSX]|MRS|DR|THE)\b[^:]{1,60}):")
 
 
@@ -22,7 +23,8 @@ def fits(file: File) -> bool:
 
 def read(file: File) -> Iterator[Dialogue]:
     """The speakers are Q, A and those who are named. `examiner` says who asks a question."""
-    lines = _with_colons(without_numbers(file.once(filled_lines), file))
+    lines = _without_margin_times(file.once(filled_lines), file)
+    lines = _with_colons(without_numbers(lines, file))
     first = _first_turn(lines)
     spoken = []
     examiners = {}  # by line number
@@ -40,6 +42,15 @@ def read(file: File) -> Iterator[Dialogue]:
             turn.fields["examiner"] = examiners[turn.number]
     title_pages = [line.text for line in lines[:first]]
     return dialogue_of_turns(file, [*title_pages, *preamble], turns)
+
+
+def _without_margin_times(lines: list[Line], file: File) -> list[Line]:
+    bare = [line._replace(text=_MARGIN_TIME.sub("", line.text).strip()) for line in lines]
+    timed = sum(1 for line, bare_line in zip(lines, bare, strict=True) if line != bare_line)
+    if timed < len(lines) / 6:  # some reporters time every fifth line
+        return lines
+    file.leave_out("margin time", timed)
+    return bare
 
 
 def _with_colons(lines: list[Line]) -> list[Line]:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from maskestra.dialogue import Dialogue
 from maskestra.formats.format import File, Format
-from maskestra.formats.transcripts import names, typed
+from maskestra.formats.transcripts import typed
 from maskestra.formats.transcripts.turns import TEXT, Line, dialogue_of_turns, filled_lines
 
 _TIME_MARK = re.compile(r"\d\d:\d\d:\d\d")
-_ENDED = re.compile(r"(?i)ended after|trans[ck]ri|trascri")  # in several languages
+_TRANSCRIPTION = r"(?:\w+ ){0,3}(?:trans[ck]ri|trascri)\w+"  # in several languages
+_ENDED = re.compile(rf"(?i)(?:meeting ended|{_TRANSCRIPTION})(?: \w+){{1,4}} \d\d:\d\d:\d\d")
 _DISCLAIMER = "This editable transcript was computer generated"
 FOOTER_LINES = 3
 
@@ -44,9 +45,7 @@ def _transcript_start(lines: list[Line]) -> int:
 def _footer_start(lines: list[Line]) -> int:
     for index in range(max(len(lines) - FOOTER_LINES, 1), len(lines)):
         text = lines[index].text[:200]
-        label, _ = names.split_label(text)
-        says_when = _ENDED.search(text) and _TIME_MARK.search(text, 1) and text[0].isalpha()
-        if text.startswith(_DISCLAIMER) or (says_when and not label):
+        if text.startswith(_DISCLAIMER) or _ENDED.match(text):
             return index
     return len(lines)
 

@@ -30,6 +30,8 @@ def fits(file: File) -> bool:
     labels = [names.split_label(line)[0] for line in file.head if line not in headings]
     labelled = sum(1 for label in labels if label and not names.is_heading(label))
     count = sum(1 for line in file.head if line in headings)
+    if count > 1 + 0.6 * len(file.head):  # the times stand in the margin of every line
+        return False
     if not named:
         return count > 1 and labelled < count / 4
     return count >= labelled and (count > 1 or _has_wide_gap(named[0]))

@@ -30,6 +30,7 @@ _AFTER_NAME = [
 ]
 _LIKE_A_LOG = re.compile(rf"\W?{DATE}|(?:\W?{TIME}\W? ?)?<[^<>]{{1,40}}> ")
 _TABLE_HEADER = re.compile(r"(?i)(.*\t)?(speaker|name|who)\t(.*\t)?(text|utterance|transcript)\b")
+_OF_TITLE_BLOCK = re.compile(r"(?i)\b(date|duration|length|location|title|file)\b")
 LONGEST_PREAMBLE = 10  # lines, unless the turns have more
 
 _NAME_THE_FORMAT = "name its format with --format (data.format in fit)"
@@ -146,12 +147,12 @@ def _title_lines(lines: list[Line], file: File) -> int:
         if file.ending != ".docx" or lines[0].text.count("\t") > 2:
             raise InputError(
                 f"{file.path}, line {lines[0].number}: this is the header of a table. "
-                "Save the table as .csv, .tsv or .xlsx."
+                "Save the table as .csv, .tsv or .xlsx. Text can also be read with --format csv."
             )
         return 1
     end = next((n for n, line in enumerate(lines[:20]) if n and line.follows_blank), 0)
     block = [names.split_label(line.text) for line in lines[:end]]
-    has_heading = any(names.is_heading(label) for label, _ in block)
+    has_heading = any(_OF_TITLE_BLOCK.search(label) for label, _ in block)
     has_speech = any(label and ends_sentence(text) for label, text in block)
     labels = [label for label, _ in block if label]
     return end if has_heading and not has_speech and len(set(labels)) == len(labels) else 0
