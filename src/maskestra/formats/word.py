@@ -19,6 +19,7 @@ _ASIDES = {
     f"{_WORD}endnoteReference": "endnote",
     f"{_WORD}headerReference": "page header",
     f"{_WORD}footerReference": "page footer",
+    f"{_WORD}numPr": "automatic list label",
     f"{_WORD}txbxContent": "text frame",
     f"{_WORD}del": "tracked deletion",
 }
