@@ -120,6 +120,7 @@ class Specificity(IntEnum):
     GENERIC = 1  # any table, or any lines with names
     LAYOUT = 2  # a shape that several programs write
     PRODUCER = 3  # the marks of one program
+    LOG = 4  # such marks on nearly every line. A log may be too long for other signatures to read
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ def test_an_export_reads_the_same_as_windows_saves_it(tmp_path, name):
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_channel_has_a_limit_of_its_own_also_once_converted(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(limits, "UTTERANCES", 10)
+    monkeypatch.setattr(limits, "UTTERANCES", 2)
     monkeypatch.setattr(limits, "MESSAGES", 30)
     chats = list(maskestra.read(saved(tmp_path, name)[0]))
     for ending in ("jsonl", "csv"):

@@ -49,11 +49,14 @@ def channel_of(
 
 
 def _without_blanks(message: Message) -> Message:
-    return {key: value for key, value in message.items() if key == "text" or not _is_blank(value)}
+    """It is changed in place, since a copy of a million messages would take much memory."""
+    for key in [key for key, value in message.items() if key != "text" and _is_blank(value)]:
+        del message[key]
+    return message
 
 
 def _is_blank(value: Any) -> bool:
-    return value is None or value is False or value in ("", [], {})
+    return not value and type(value) not in (int, float)
 
 
 def _count_from_first_midnight(utterances: list[Message]) -> None:

@@ -9,7 +9,7 @@ from maskestra import limits
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
 from maskestra.formats.chats.channel import DAY, Message, channel_of
-from maskestra.formats.format import File, Format
+from maskestra.formats.format import File, Format, Specificity
 from maskestra.formats.transcripts.clock import seconds_in
 
 HOUR = 60 * 60
@@ -113,4 +113,4 @@ def _keep_time_running(messages: list[Message]) -> None:
         previous = message["start"] = message["start"] + passed
 
 
-FORMAT = Format("irc", (".txt", ".log", ".weechatlog"), fits, read)
+FORMAT = Format("irc", (".txt", ".log", ".weechatlog"), fits, read, Specificity.LOG)

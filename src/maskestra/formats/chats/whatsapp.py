@@ -11,7 +11,7 @@ from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
 from maskestra.formats.chats import irc
 from maskestra.formats.chats.channel import DAY, Message, channel_of
-from maskestra.formats.format import File, Format
+from maskestra.formats.format import File, Format, Specificity
 from maskestra.formats.transcripts.clock import seconds_in
 
 MARK = "\u200e"  # iOS puts it before the words that are WhatsApp's own
@@ -153,4 +153,4 @@ def _day(written: str, order: str) -> int:
         return 0
 
 
-FORMAT = Format("whatsapp", (".txt",), fits, read)
+FORMAT = Format("whatsapp", (".txt",), fits, read, Specificity.LOG)

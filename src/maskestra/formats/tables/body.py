@@ -13,6 +13,8 @@ from maskestra.formats.tables.header import Header, column_key
 
 log = logging.getLogger(__name__)
 
+LONGEST_TOTAL = 24  # characters, in the text column of a row of totals
+
 _TOTAL_WORDS = "totals?|totale|totaal|totaux|sum|summe|gesamt|итого|всего|合计|总计|合計"
 _TOTAL = re.compile(rf"(?i)(grand |sub-?)?({_TOTAL_WORDS}) ?:?")
 _ABOUT_A_TOTAL = re.compile(rf"(?i)\b(sub)?({_TOTAL_WORDS}|count|average|mean)\b")
@@ -27,7 +29,6 @@ class Body:
         self.header = header
         self.rows = rows
         self.names = {column_key(name) for name in header.names} - {""}
-        self.longest_name = max(map(len, header.names))
         # The rows that are left out, by where they stand.
         self.totals: list[str] = []
         self.headers: set[str] = set()
@@ -37,14 +38,19 @@ class Body:
         left_out = self.left_out
         if left_out is None:
             return self._first_pass()
+        if not left_out:
+            return self.rows()
         return (row for row in self.rows() if row[0] not in left_out)
 
     def _first_pass(self) -> Iterator[Row]:
         place = self.header.places["text"]
+        longest = max(LONGEST_TOTAL, *map(len, self.header.names))
         totals, headers, numbers = [], set(), set()
         for where, row in self.rows():
             text = cells.text_of(row[place])
-            if self._repeats_header(text, row, where):
+            if len(text) > longest:
+                yield where, row
+            elif self._repeats_header(text, row, where):
                 headers.add(where)
             elif _TEXT_OF_TOTAL.fullmatch(text) and self._is_total(text, row):
                 totals.append(where)
@@ -56,7 +62,7 @@ class Body:
         self.left_out = {*totals, *headers, *numbers}
 
     def _repeats_header(self, text: str, row: list[Any], where: str) -> bool:
-        if len(text) > self.longest_name + 2 or column_key(text) not in self.names:
+        if column_key(text) not in self.names:
             return False
         keys = [column_key(cells.text_of(cell)) for cell in row]
         if 2 * len(self.names.intersection(keys)) <= len(self.names):

@@ -155,8 +155,10 @@ def turn_and_relation(parent: Any) -> tuple[float | None, str]:
 
 def bare_turn(cell: Any) -> str:
     """A turn's number without what people and pandas put around it, as in `7)` and `7.0`."""
+    if type(cell) is str and cell.isdecimal():
+        return cell
     text = text_of(cell)
-    decorated = None if text.isdecimal() else _DECORATED_TURN.fullmatch(text)
+    decorated = _DECORATED_TURN.fullmatch(text)
     return decorated[1] if decorated else text
 
 

@@ -40,6 +40,7 @@ TITLE_ROWS = 20  # the header is looked for this far down
 GOLD_LINKS = PARENTS + SEVERAL
 DIALOGUE_ID = OF_DIALOGUE + "id"  # the dialogue column's key; an utterance may have an id too
 
+_SPACING = re.compile(r"[\s_.-]")
 _SEEN_COLUMN = re.compile(r"(?i)(dialogue\.)?predicted_[^,;\t|]+_seen")
 _ROW_OF_SHEET = re.compile(r'(?s).*, sheet ".*", row (\d+)')
 _MESSAGE_ID_NAMES = ("messageid", "utteranceid", "id")
@@ -119,7 +120,7 @@ class Header:
 
 def column_key(name: str) -> str:
     """What makes two names of a column one: case and spacing do not count."""
-    return re.sub(r"[\s_.-]", "", name).casefold()
+    return _SPACING.sub("", name).casefold()
 
 
 def find_column(cells: list[str], meaning: str, given: str | None) -> int | None:

@@ -12,7 +12,10 @@ def unmerged(sheet: Worksheet, top: int, text: int, where: str) -> dict[int, lis
 
     `top` is the header's row, `text` is the text's column, and `where` names the sheet.
     """
-    rows = {number: cells.copy() for number, cells in sheet.rows.items() if number >= top}
+    rows = {number: cells for number, cells in sheet.rows.items() if number >= top}
+    if not sheet.merged:
+        return rows
+    rows = {number: cells.copy() for number, cells in rows.items()}
     numbers = list(rows)
     width = len(rows[top])
     cells_left = len(rows) * width

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from operator import itemgetter
 from typing import Any
 from unicodedata import normalize
 
@@ -64,9 +65,13 @@ class _DialogueIds:
         """Each row, after its dialogue's id."""
         places = self.header.id_places
         id = self.default
-        previous_cells: list[Any] = []
+        if not places:
+            yield from ((id, where, row) for where, row in rows)
+            return
+        id_cells_of = itemgetter(*places)
+        previous_cells = object()
         for where, row in rows:
-            id_cells = [row[place] for place in places]
+            id_cells = id_cells_of(row)
             if id_cells != previous_cells:
                 previous_cells = id_cells
                 id = self._id_in(row, where)

@@ -47,18 +47,14 @@ def in_turn_order(rows: list[Row], header: Header) -> tuple[list[Row], Turns]:
 
 def turns_in(rows: Sequence[Row], place: int, header: Header) -> Turns:
     """The turn numbers in one column."""
-    return [_turn_in(row, place, header) for row in rows]
-
-
-def _turn_in(row: Row, place: int, header: Header) -> float | None:
-    where, own_cells = row
-    text = cells.bare_turn(own_cells[place])
-    if not text:
-        return None
-    turn = cells.number(text)
-    if turn is None:
-        raise InputError(
-            f'{header.cell(where, place)}: the turn "{text:.40}" is not a number. '
-            "Correct it, or rename the column if it does not order the rows."
-        )
-    return turn
+    turns: Turns = []
+    for where, row in rows:
+        text = cells.bare_turn(row[place])
+        turn = cells.number(text)
+        if text and turn is None:
+            raise InputError(
+                f'{header.cell(where, place)}: the turn "{text:.40}" is not a number. '
+                "Correct it, or rename the column if it does not order the rows."
+            )
+        turns.append(turn)
+    return turns

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, time
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -76,12 +77,14 @@ def _survey(archive: ZipFile, path: Path) -> bool:
     strings = b"".join(parts("sharedstrings"))
     sizes = dict(enumerate(map(len, _END_OF_STRING.split(strings))))
     needs_openpyxl = any(map(_ZERO_PADDING.search, parts("styles")))
+    values = 0
     for sheet in parts("sheet"):
         needs_openpyxl = needs_openpyxl or _has_formula_without_result(sheet)
-        # A shared string is stored once, and unpacked for each cell that uses it.
-        if max(sizes.values()) * sheet.count(b"v>") > limits.UNPACKED_BYTES // len(members):
-            unpacked += sum(sizes.get(int(use[1]), 0) for use in _USE_OF_STRING.finditer(sheet))
-            check_unpacked(path, unpacked)
+        values += sheet.count(b"v>") // 2
+    # A shared string is stored once, and unpacked for each cell that uses it.
+    if values * max(sizes.values()) > limits.UNPACKED_BYTES:
+        uses = (use for sheet in parts("sheet") for use in _USE_OF_STRING.finditer(sheet))
+        check_unpacked(path, unpacked + sum(sizes.get(int(use[1]), 0) for use in uses))
     return needs_openpyxl
 
 
@@ -147,12 +150,17 @@ def _complete(values: list[list[Any]], place: Place, formula_or_format: str) -> 
 
 
 def _text(value: Any) -> str:
+    if type(value) is float:
+        return _number_text(value)
     if value is None:
         return ""
-    if isinstance(value, float):
-        return str(int(value) if value.is_integer() else value)
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, date | time):
         return value.isoformat().removesuffix("T00:00:00")
     return str(getattr(value, "value", value))  # an error cell's value is such as #N/A
+
+
+@lru_cache(maxsize=4096)  # ids and turns recur
+def _number_text(number: float) -> str:
+    return str(int(number) if number.is_integer() else number)
