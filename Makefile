@@ -49,6 +49,7 @@ bench: install
 	$(BIN)/python benchmarks/features.py
 	$(BIN)/python benchmarks/huggingface.py
 	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/transcripts.py
 	$(NO_BF16) $(BIN)/python benchmarks/pretraining_step.py sgd:train
 	$(NO_BF16) $(BIN)/python benchmarks/features.py HBLSTMCRF tag-auto --sizes 4096

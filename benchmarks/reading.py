@@ -14,7 +14,7 @@ from openpyxl import load_workbook
 import maskestra
 
 ROWS = 30_000
-MESSAGES = 200_000
+MESSAGES = 100_000
 ROUNDS = 3
 
 

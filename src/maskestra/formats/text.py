@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from maskestra import limits
 from maskestra.errors import InputError
 
 CHUNK = 2**20
+
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
 def plain(path: Path) -> Path:
@@ -111,3 +114,8 @@ def lines(path: Path, encoding: str, whole: bool = False) -> Iterator[str]:
         ) from None
     except LookupError:
         raise InputError(f"--encoding: {encoding} is not a text encoding.") from None
+
+
+def without_colours(line: str) -> str:
+    """The line without the codes that colour it in a log of a terminal."""
+    return _COLOURS.sub("", line) if "\x1b" in line else line

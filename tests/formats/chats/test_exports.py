@@ -50,7 +50,7 @@ def test_an_export_reads_the_same_as_windows_saves_it(tmp_path, name):
     path, _ = saved(tmp_path, name)
     clean = list(maskestra.read(path))
     text = "\n" + path.read_text("utf-8") + "\n"
-    path.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    path.write_bytes(text.replace("\n", " \r\n").encode("utf-8-sig"))
     assert list(maskestra.read(path)) == clean
 
 

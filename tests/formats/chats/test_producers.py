@@ -119,7 +119,7 @@ def test_whatsapps_own_lines_are_events(read):
     android = (
         "3/8/25, 18:40 - Messages and calls are end-to-end encrypted.\n"
         '3/8/25, 18:41 - Al created group "Plan: B"\n'
-        "3/8/25, 18:42 - Al: look\n\n[3/7/25, 09:00:00] Bo: pasted\n"
+        "3/8/25, 18:42 - Al:\xa0look\n\n[3/7/25, 09:00:00] Bo: pasted\n"
         "3/8/25, 18:43 - Bo:\n"
     )
     assert read("a.txt", android, SAID) == [
@@ -163,7 +163,7 @@ def test_an_irc_clients_notices_are_events_and_actions_are_speech(read):
     text = (
         "--- Log opened Mon Jan 06 12:58:00 2025\n"
         "12:58 -!- kit [~k@host] has joined #boats\n"
-        "12:59 <@kit> \x02ahoy\x02 \x0304,01all\n"
+        "12:59 <@kit> \x1b[1m\x02ahoy\x02 \x0304,01all\n"
         "=== mo is now known as mo_away\n"
         "01:01  * kit waves\n"
         "01:02 * mo (~m@host) has left #boats\n"

@@ -49,6 +49,7 @@ def test_an_error_cell_is_no_label_and_no_speaker(read, caplog):
     ]
     assert "4 cells with an error" in caplog.text
     assert column(read(table, missing=[]), "code") == [["#N/A", "ask", "#DIV/0!"]]
+    assert column(read("turn,text\n1,a\n#REF!,b\n3,c\n"), "turn") == [["1", None, "3"]]
     with pytest.raises(InputError, match=r"(line 2|cell A2): the row names no dialogue"):
         read("call,text\n#N/A,a\n")
 
@@ -104,6 +105,11 @@ def test_each_participants_sessions_stay_apart_through_a_sheet(read, tmp_path, w
     maskestra.write(dialogues, tmp_path / "again.csv")
     assert column(maskestra.read(tmp_path / "again.csv")) == [["a", "b"], ["c"], ["d", "e"]]
     assert len(read(SESSIONS.format(who), columns={"dialogue": "session"})) == 2
+
+
+def test_a_row_without_its_participant_is_refused_and_merges_no_sessions(read):
+    with pytest.raises(InputError, match=r"(line 7|cell A7): the row names no dialogue"):
+        read(SESSIONS.format("speaker") + ",1,T,f\n")
 
 
 def test_participants_who_only_take_turns_share_their_session(read):

@@ -10,6 +10,7 @@ from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
 from maskestra.formats.chats.channel import DAY, Message, channel_of
 from maskestra.formats.format import File, Format, Specificity
+from maskestra.formats.text import without_colours
 from maskestra.formats.transcripts.clock import seconds_in
 
 HOUR = 60 * 60
@@ -40,7 +41,7 @@ def fits(file: File) -> bool:
     """Whether most of the first lines are `<nick> text` or a client's notices, and some speak."""
     spoken = 0
     notices = 0
-    for line in file.head:
+    for line in map(_plain, file.head):
         stamp = _STAMP.match(line)
         rest = line[stamp.end() :] if stamp else line
         if _speech(rest, stamp):
@@ -49,6 +50,10 @@ def fits(file: File) -> bool:
             notices += 1
     has_joins = any("has joined #" in line for line in file.head)
     return (spoken > 0 or has_joins) and 2 * (spoken + notices) > len(file.head)
+
+
+def _plain(line: str) -> str:
+    return _COLOURS.sub("", without_colours(line)).strip()
 
 
 def _speech(rest: str, stamp: re.Match[str] | None) -> re.Match[str] | None:
@@ -65,7 +70,7 @@ def read(file: File) -> Iterator[Dialogue]:
 
 
 def _message(line: str, number: int, file: File) -> Message:
-    line = _COLOURS.sub("", line).strip()
+    line = _plain(line)
     stamp = _STAMP.match(line)
     rest = line[stamp.end() :] if stamp else line
     speech = _speech(rest, stamp)

@@ -12,6 +12,7 @@ from maskestra.errors import InputError
 from maskestra.formats.chats import irc
 from maskestra.formats.chats.channel import DAY, Message, channel_of
 from maskestra.formats.format import File, Format, Specificity
+from maskestra.formats.text import without_colours
 from maskestra.formats.transcripts.clock import seconds_in
 
 MARK = "\u200e"  # iOS puts it before the words that are WhatsApp's own
@@ -30,7 +31,7 @@ _LAYOUTS = [
     re.compile(rf"\[(?P<stamp>{_DATE}[,،]?\s{_CLOCK})\]\s"),  # iOS
     re.compile(rf"\[(?P<stamp>{_CLOCK},\s{_DATE})\]\s"),  # copied from WhatsApp Web
 ]
-_NAME = re.compile(r"(.{1,100}?):(?: |$)")
+_NAME = re.compile(r"(.{1,100}?):(?:\s|$)")
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _QUOTE = re.compile('["“”„«»]')
 
@@ -44,12 +45,16 @@ class _Entry:
 
 def fits(file: File) -> bool:
     """Whether the file opens with a date and a time, and such lines go on to name a speaker."""
-    head = [_DIRECTION_MARKS.sub("", line) for line in file.head]
+    head = [_plain(line) for line in file.head]
     layout = _layout_of(head[0]) if head else None
     if layout is None or irc.fits(file):
         return False
     stamped = [line[stamp.end() :] for line in head if (stamp := layout.match(line))]
     return len(stamped) >= min(len(head), 2) and any(map(_NAME.match, stamped))
+
+
+def _plain(line: str) -> str:
+    return _DIRECTION_MARKS.sub("", without_colours(line)).rstrip()
 
 
 def _layout_of(line: str) -> re.Pattern[str] | None:
@@ -73,7 +78,7 @@ def _entries(file: File) -> Iterator[_Entry]:
     more_lines: list[str] = []
     count = 0
     for number, line in file.lines():
-        plain_line = _DIRECTION_MARKS.sub("", line)
+        plain_line = _plain(line)
         layout = layout or _layout_of(plain_line)
         stamp = layout.match(plain_line) if layout else None
         if stamp:

@@ -84,8 +84,10 @@ def _divides_sessions(place: int, header: Header, rows: Rows) -> bool:
         session = "" if session_place is None else cells.text_of(row[session_place])
         participant = cells.text_of(row[place])
         comes_back = (session, participant) in voices and current[session] != participant
-        if not participant or comes_back:
+        if comes_back:
             return False
+        if not participant:  # if the column does divide the sessions, this row is refused later
+            continue
         current[session] = participant
         voice = tuple(cells.text_of(row[each]) for each in voice_places)
         voices.setdefault((session, participant), set()).add(voice)

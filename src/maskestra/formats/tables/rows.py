@@ -171,7 +171,7 @@ class _DialogueReader:
                 value = _filled(row[column.place])
                 if value is None:
                     continue
-                if is_turn:
+                if is_turn and not (isinstance(value, str) and value in self.errors):
                     value = cells.bare_turn(value) if isinstance(value, str) else value
                 elif not isinstance(value, _NESTED) and self.is_marker(value):
                     markers[number, column.key] = cells.text_of(value)

@@ -9,7 +9,7 @@ from maskestra.formats.tables.cells import Row
 from maskestra.formats.tables.grouping import TELL_APART
 from maskestra.formats.tables.header import Header
 
-Turns = list[float | None]  # None where the cell is blank
+Turns = list[float | None]  # None where the cell is blank, or shows an error
 
 
 def in_turn_order(rows: list[Row], header: Header) -> tuple[list[Row], Turns]:
@@ -51,7 +51,7 @@ def turns_in(rows: Sequence[Row], place: int, header: Header) -> Turns:
     for where, row in rows:
         text = cells.bare_turn(row[place])
         turn = cells.number(text)
-        if text and turn is None:
+        if text and turn is None and text not in cells.ERRORS:
             raise InputError(
                 f'{header.cell(where, place)}: the turn "{text:.40}" is not a number. '
                 "Correct it, or rename the column if it does not order the rows."

@@ -1,6 +1,5 @@
 """What the readers of text share: a file's lines, its turns, and the dialogue made of them."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -9,10 +8,9 @@ from maskestra import limits
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
 from maskestra.formats.format import NO_BREAK_SPACE, File
+from maskestra.formats.text import without_colours
 
 TEXT = (".txt", ".docx")
-
-_COLOURS = re.compile(r"\x1b\[[\d;]*m")  # as in a log of a terminal
 
 
 class Line(NamedTuple):
@@ -46,8 +44,7 @@ def filled_lines(file: File) -> list[Line]:
     for number, line in file.lines():
         if len(found) > 5 * limits.UTTERANCES or len(line) > 2 * limits.CHARACTERS:
             raise limits.too_much_speech(f"{file.path}, line {number}")
-        if "\x1b" in line:
-            line = _COLOURS.sub("", line)
+        line = without_colours(line)
         text = line.strip().replace(NO_BREAK_SPACE, " ")
         if text:
             found.append(Line(number, text, line[0].isspace(), follows_blank))
