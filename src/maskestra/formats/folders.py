@@ -5,6 +5,7 @@ from pathlib import Path
 
 from maskestra.errors import InputError, listed
 from maskestra.files import check_exists
+from maskestra.formats.chats import irc
 from maskestra.formats.copies import copies_among
 from maskestra.formats.format import File
 from maskestra.formats.own_outputs import is_run, own_outputs
@@ -35,6 +36,7 @@ def files_in(path: Path, reading: Reading) -> list[Path]:
     found = visible_files(path)
     found -= _companions(found)
     readable = {file for file in found if suffix(file) in endings and file.is_file()}
+    readable -= {file for file in readable if irc.is_another_log(File(file, reading))}
     if not readable:
         raise InputError(f"{path}: this folder has no file ending in {listed(endings)}.")
     lists = {file for file in readable if lists_participants(File(file, reading))}

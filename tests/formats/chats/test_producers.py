@@ -181,3 +181,10 @@ def test_an_irc_clients_notices_are_events_and_actions_are_speech(read):
 def test_remarks_in_angle_brackets_do_not_make_a_transcript_a_log(read):
     text = "Ana: Hello.\n<laughs> Sorry.\nBo: Hi.\nAna: Well.\n"
     assert [speaker for speaker, _ in read("a.txt", text)] == ["Ana", "Bo", "Ana"]
+
+
+def test_a_folders_other_logs_are_named_and_not_read(tmp_path, caplog):
+    (tmp_path / "boats.log").write_text("[12:00] <kit> ahoy\n")
+    (tmp_path / "server.log").write_text("[12:00] INFO started\n")
+    assert [dialogue.id for dialogue in maskestra.read(tmp_path)] == ["boats"]
+    assert "are not read: server.log" in caplog.text

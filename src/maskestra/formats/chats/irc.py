@@ -52,6 +52,16 @@ def fits(file: File) -> bool:
     return (spoken > 0 or has_joins) and 2 * (spoken + notices) > len(file.head)
 
 
+def is_another_log(file: File) -> bool:
+    """Whether it is some program's `.log`, which a folder may hold beside its transcripts."""
+    if file.ending != ".log" or file.reading.format is not None:
+        return False
+    try:
+        return not fits(file)
+    except InputError:  # it is not text in this encoding
+        return True
+
+
 def _plain(line: str) -> str:
     return _COLOURS.sub("", without_colours(line)).strip()
 
