@@ -7,10 +7,10 @@ from maskestra.errors import InputError, listed
 from maskestra.files import check_exists
 from maskestra.formats.chats import irc
 from maskestra.formats.copies import copies_among
-from maskestra.formats.format import File
+from maskestra.formats.format import WITH_FORMAT, File
 from maskestra.formats.own_outputs import is_run, own_outputs
 from maskestra.formats.participants import lists_participants
-from maskestra.formats.registry import ENDINGS, FORMATS, NAME_IT, format_named
+from maskestra.formats.registry import ENDINGS, FORMATS, format_named
 from maskestra.formats.settings import Reading
 from maskestra.formats.text import suffix
 
@@ -30,7 +30,7 @@ def files_in(path: Path, reading: Reading) -> list[Path]:
         if reading.format is None and suffix(path) not in endings:
             raise InputError(
                 f"{path}: unknown file type. The readable ones are {listed(endings)}. "
-                f"If it has a known format, name it {NAME_IT}."
+                f"If it has a known format, name it {WITH_FORMAT}."
             )
         return [path]
     found = visible_files(path)

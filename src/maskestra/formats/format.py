@@ -36,6 +36,7 @@ from maskestra.formats.settings import Reading
 log = logging.getLogger(__name__)
 
 JSON = (".json", ".jsonl", ".ndjson")
+WITH_FORMAT = "with --format (data.format in fit)"
 HEAD_LINES = 200
 HEAD_WIDTH = 1000  # characters
 NO_BREAK_SPACE = "\xa0"  # Word and web pages put it where a space was typed

@@ -16,7 +16,7 @@ from maskestra.formats.chats import (
     telegram,
     whatsapp,
 )
-from maskestra.formats.format import JSON, File, Format
+from maskestra.formats.format import JSON, WITH_FORMAT, File, Format
 from maskestra.formats.linked import discourse, glozz
 from maskestra.formats.tables import delimited, label_studio, objects, parquet, workbook
 from maskestra.formats.text import plain, suffix
@@ -45,7 +45,6 @@ FORMATS = [
     *TRANSCRIPTS,
 ]
 ENDINGS = sorted({ending for format in FORMATS for ending in format.endings})
-NAME_IT = "with --format (data.format in fit)"
 
 
 def format_named(name: str) -> Format:
@@ -89,7 +88,7 @@ def _check_agreement(formats: list[Format], file: File) -> None:
         names = " and ".join(format.name for format in formats)
         raise InputError(
             f"{file.path}: it fits the formats {names}, which read it differently. "
-            f"Name the right one {NAME_IT}."
+            f"Name the right one {WITH_FORMAT}."
         )
 
 
@@ -104,7 +103,7 @@ def _reading_as(format: Format, file: File) -> list[Dialogue] | None:
 def _unknown_format(file: File, candidates: list[Format]) -> InputError:
     """Say what was seen, and what the user can give."""
     names = listed(sorted(format.name for format in candidates), len(candidates))
-    name_it = f"name it {NAME_IT}: {names}"
+    name_it = f"name it {WITH_FORMAT}: {names}"
     if file.ending in JSON:
         for record, where in file.records():
             if not isinstance(record, dict):

@@ -103,3 +103,54 @@ def test_times_of_day_count_from_midnight(read):
         ("Ivo", 47100, None),
         ("Uma", 52200, "2026-02-01"),
     ]
+
+
+def test_a_word_that_is_also_a_name_speaks_only_where_no_line_is_wrapped(read):
+    assert speakers(read("a.txt", "Uma: Tea?\nNo: Please.\nIvo: Here.\n")) == ["Uma", "No", "Ivo"]
+    wrapped = "Uma: Was it\nlate?\nNo: It was early.\nIvo: Good.\nUma: Yes.\n"
+    assert speakers(read("a.txt", wrapped)) == ["Uma", "Ivo", "Uma"]
+
+
+def test_a_heading_that_takes_turns_is_in_doubt_unless_it_marks_notes(read):
+    text = "Uma: Who paid?\n{0}: The club.\nUma: When?\n{0}: In May.\n"
+    with pytest.raises(InputError, match="line 2: who are the speakers.*Source"):
+        read("a.txt", text.format("Source"))
+    assert speakers(read("a.txt", text.format("Note"))) == ["Uma", "Uma"]
+
+
+@pytest.mark.parametrize("turns", [1, 5])
+def test_a_recurring_label_that_is_always_indented_is_in_doubt(read, turns):
+    text = (
+        "Uma: Two things.\n  Question: Who?\n  Question: When?\n" + "Ivo: Me.\nUma: So.\n" * turns
+    )
+    with pytest.raises(InputError, match="line 2: who are the speakers. Each of Question could"):
+        read("a.txt", text)
+
+
+def test_a_nickname_within_a_cue_is_addressed(read):
+    said = read("a.srt", srt("Uma: Wait.\nkit: look.", "Ivo: Yes.", "Uma: So.\nkit: thanks."))
+    assert said == [("Uma", "Wait. kit: look."), ("Ivo", "Yes."), ("Uma", "So. kit: thanks.")]
+
+
+@pytest.mark.parametrize(
+    ("texts", "line"),
+    [
+        (["uma: who?\nmo: you?", "kit: no\nmo: look", "uma: so"], 2),
+        (["Uma: Hi.", "mo: look.", "Ivo: Yes.", "So.", "mo: thanks.", "Hm.", "mo: bye."], 6),
+        (["hello", "mo: look", "yes", "kit: thanks", "so", "mo: again", "hm", "kit: bye"], 6),
+    ],
+)
+def test_a_nickname_that_may_speak_or_be_addressed_is_in_doubt(read, texts, line):
+    with pytest.raises(InputError, match=f"line {line}: who are the speakers.*mo could"):
+        read("a.srt", srt(*texts))
+
+
+def test_captions_may_name_every_speaker_by_nickname(read):
+    texts = ["uma: hi", "so", "kit: yes", "well", "uma: good", "kit: bye"]
+    assert speakers(read("a.srt", srt(*texts))) == ["uma", "uma", "kit", "kit", "uma", "kit"]
+
+
+def test_a_colon_in_prose_makes_no_speaker(read):
+    text = "We set off early.\nVerdict: Too early.\nIt was dark.\nNobody came.\n"
+    with pytest.raises(InputError, match='line 2: "Verdict" could be.*--format whisper-text'):
+        read("a.txt", text)

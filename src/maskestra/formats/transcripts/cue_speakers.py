@@ -12,6 +12,7 @@ from maskestra.formats.transcripts.speakers import (
     GivenSpeakers,
     Opening,
     Verdict,
+    in_doubt,
     names_hold,
     verdicts_on,
 )
@@ -47,8 +48,10 @@ def with_speakers(speeches: Sequence[Speech], file: File, needs_mark: bool = Fal
     pieces = [piece for speech in speeches for piece in _pieces(speech, given)]
     if given.keys:
         speakers = given.among([piece.opening for piece in pieces], str(file.path))
+    elif needs_mark:
+        speakers = _marked(_speakers(pieces), pieces)
     else:
-        speakers = _marked(_speakers(pieces), pieces) if needs_mark else _speakers(pieces)
+        speakers = _without_addressees(_speakers(pieces), pieces, file)
 
     parts: list[tuple[_Piece, str | None, list[str]]] = []
     for piece in pieces:
@@ -102,11 +105,31 @@ def _speakers(pieces: list[_Piece]) -> set[str]:
         least_share = 0.5 if label.islower() else 0.8  # "Big news" is spelt like a sentence
         is_usual = share_labelled > least_share or (has_nicknames and " " not in label)
         is_likely = names.is_capitalised(label) or (is_usual and label in opening_labels)
+        is_likely &= not names.is_heading(label)
         if verdict is Verdict.SPEAKER or (verdict is Verdict.DOUBTFUL and is_likely):
             speakers.add(label)
     if speakers and (is_mostly_labelled or _names_its_speakers(pieces, speakers)):
         return speakers
     return _marked(speakers, pieces)
+
+
+def _without_addressees(speakers: set[str], pieces: list[_Piece], file: File) -> set[str]:
+    """In `kit: look`, the nickname may be who speaks or who is addressed. Doubt is refused."""
+    unmarked = speakers - _marked(speakers, pieces)
+    nicks = {label for label in unmarked if label.islower() and " " not in label}
+    labels = [piece.opening.label for piece in pieces if piece.opens_cue]
+    opening_nicks = nicks.intersection(labels)
+    if not opening_nicks:
+        return speakers - nicks
+
+    cue_names = [label if label in speakers else None for label in labels]
+    names_most_cues = cue_names.count(None) < len(labels) / 5 or not names_hold(cue_names)
+    is_habit = names_most_cues or labels[0] in nicks
+    doubtful = nicks - opening_nicks if is_habit else nicks
+    if doubtful:
+        number = next(piece.cue.number for piece in pieces if piece.opening.label in doubtful)
+        raise in_doubt(sorted(doubtful), sorted(speakers - doubtful), f"{file.path}, line {number}")
+    return speakers
 
 
 def _marked(speakers: set[str], pieces: list[_Piece]) -> set[str]:

@@ -20,7 +20,7 @@ _TIME = r"(?:\d{1,9}:[0-5]?\d:[0-5]?\d|[0-5]?\d:[0-5]\d)(?:[.,]\d{1,3})?"
 _TIMING = re.compile(rf"({_TIME})\s*-->\s*({_TIME})(?![\d:.,]).*", re.S)
 _SBV_TIMING = re.compile(r"(\d{1,3}:\d\d:\d\d\.\d{3}),(\d{1,3}:\d\d:\d\d\.\d{3})")
 _SETTINGS = re.compile(r"(?:\s+\w+:\S+)*")  # such as align:start, after the times
-_UNPADDED = re.compile(r"\d+:\d:\d+\.")
+_UNPADDED = re.compile(r"\d+:(?:\d:\d+|\d+:\d)\.")
 _LIKE_TIMING = re.compile(r"\s*\d+:\d+[\d:.,]*\s*([-–—=>]+\s*\d+:\d|[-–>]*\s*$)")
 _PLAIN_HEADER = re.compile(r"WEBVTT|(Kind|Language): \S+|X-TIMESTAMP-MAP=\S+")
 _NO_SPEECH = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")  # how WebVTT's other blocks open
@@ -30,6 +30,7 @@ _NO_SPEECH = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")  # how WebVTT's oth
 class Cue:
     """Lines of text, and the seconds between which they are shown."""
 
+    number: int  # of the line with its times
     start: float
     end: float
     identifier: str = ""
@@ -94,7 +95,7 @@ class _Parser:
     def add_line(self, number: int, line: str) -> None:
         timing = _timing_in(line)
         if timing:
-            self._start_cue(timing)
+            self._start_cue(number, timing)
         elif not line.strip():
             self._add_blank(line)
         elif self.open_cue is not None:
@@ -117,7 +118,7 @@ class _Parser:
             self.may_go_on = False
         self.open_cue = None
 
-    def _start_cue(self, timing: re.Match[str]) -> None:
+    def _start_cue(self, number: int, timing: re.Match[str]) -> None:
         identifier = ""
         if self.block and _is_identifier(self.block[-1][1].strip()):
             _, identifier = self.block.pop()
@@ -128,7 +129,8 @@ class _Parser:
         self.end_block()
         if not self.cues:
             self.is_unpadded = _UNPADDED.match(timing[1]) is not None
-        self.open_cue = Cue(self._seconds(timing[1]), self._seconds(timing[2]), identifier.strip())
+        start, end = self._seconds(timing[1]), self._seconds(timing[2])
+        self.open_cue = Cue(number, start, end, identifier.strip())
         self.cues.append(self.open_cue)
         self.may_go_on = True
 

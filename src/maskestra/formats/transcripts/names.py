@@ -28,7 +28,9 @@ _HEADING = re.compile(
     r"|yes|no|okay|well|also|look|listen|remember|actually|basically|honestly|seriously)( \d+)?",
     re.I,
 )
-_ALSO_A_ROLE = re.compile(r"subject|translator|reviewer", re.I)
+_ALSO_A_ROLE = re.compile(r"subject|translator|reviewer|recording$", re.I)
+_ALSO_A_NAME = re.compile(r"No|Yes|Well|NO")
+_NOTE = re.compile(r"notes?|nb|ps|action items?", re.I)
 _SENTENCE_WORDS = re.compile(
     r"\b(is|are|was|were|be|has|have|said|says|asked|wrote|think|mean|follows|example"
     r"|this|that|these|it|we|you|what|there|thing|things|me|about|because|but)\b"
@@ -63,7 +65,18 @@ def is_heading(label: str) -> bool:
 
 def may_speak(label: str, count: int) -> bool:
     """Whether a label that opens so many lines could be a speaker."""
-    return not is_heading(label) or (count > 1 and _ALSO_A_ROLE.match(label) is not None)
+    is_role = count > 1 and _ALSO_A_ROLE.match(label) is not None
+    return not is_heading(label) or is_role or is_word_or_name(label)
+
+
+def is_word_or_name(label: str) -> bool:
+    """Whether it often opens a remark, but also names people, as No does."""
+    return _ALSO_A_NAME.fullmatch(label) is not None
+
+
+def is_note(label: str) -> bool:
+    """Whether it marks a transcriber's note, however often it comes."""
+    return _NOTE.fullmatch(label) is not None
 
 
 def is_formal(label: str) -> bool:

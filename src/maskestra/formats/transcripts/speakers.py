@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from maskestra.dialogue import name_key
-from maskestra.errors import counted
+from maskestra.errors import InputError, counted, listed
 from maskestra.formats.transcripts import names
 from maskestra.formats.units import ends_sentence
 
@@ -24,9 +24,10 @@ class Opening(NamedTuple):
 
     label: str  # empty if it has none
     text: str  # after the label
-    form: Hashable  # such as its indent, and whether it has a time
+    form: Hashable  # such as whether it has a time
     is_set_apart: bool  # by a blank line, or as the start of a cue
     is_marked: bool  # whether something besides the label says that a turn starts
+    is_indented: bool = False
 
     @property
     def layout(self) -> tuple[Hashable, bool]:
@@ -75,18 +76,51 @@ def verdicts_on(openings: Sequence[Opening]) -> dict[str, Verdict]:
     if len(possible) <= 2:  # a dialogue takes two
         alike = [x for x in possible if names.is_capitalised(x) or evidence.has_nicknames]
         verdicts |= dict.fromkeys(alike, Verdict.SPEAKER)
-    return verdicts
+    return verdicts | dict.fromkeys(evidence.headings_that_take_turns(), Verdict.DOUBTFUL)
+
+
+def in_doubt(doubtful: Sequence[str], speakers: Sequence[str], where: str) -> InputError:
+    """The error that asks the user who the speakers are."""
+    besides = f", besides {listed(speakers, 8)}" if speakers else ""
+    return InputError(
+        f"{where}: who are the speakers? Each of {listed(doubtful, 8)} "
+        f"could be one{besides}, or could be text before a colon. "
+        f"Name them all with {GIVE_SPEAKERS}, as in --speakers='[Ana, Bo]'."
+    )
 
 
 class _Evidence:
     """What the file shows of its labels, and of the way in which its turns open."""
 
     def __init__(self, openings: Sequence[Opening]) -> None:
-        self.lines_of: dict[str, list[Opening]] = defaultdict(list)
-        self.plain_layouts: set[tuple[Hashable, bool]] = (
-            set()
-        )  # of the lines without a label, after the first turn
+        self.lines_of: dict[str, list[Opening]] = defaultdict(list)  # by label that may speak
+        self.plain_lines: list[Opening] = []  # all other lines below the first turn
         self.after_sentence: Counter[str] = Counter()  # how often a label follows a sentence's end
+        self._sort_lines(openings)
+
+        self.counts: Counter[str] = Counter()  # DANA and Dana count together
+        for label, lines in self.lines_of.items():
+            self.counts[label.casefold()] += len(lines)
+        self.at_margin = {
+            label
+            for label, lines in self.lines_of.items()
+            if not all(line.is_indented for line in lines)
+        }
+        leading = self._leading_labels()
+        turns = [line for label in leading for line in self.lines_of[label]]
+        self.turn_layouts = {turn.layout for turn in turns}
+        self.turn_forms = {form for form, _ in self.turn_layouts}
+        self.plain_layouts = {line.layout for line in self.plain_lines}
+        self.plain_forms = {form for form, _ in self.plain_layouts}
+        self.in_capitals = all(label.isupper() for label in leading)
+        self.has_nicknames = not all(map(names.is_capitalised, leading))
+        self.in_full = all(" " in label for label in leading)
+        opens_small = any(turn.text[:1].islower() for turn in turns)
+        self.never_opens_small = len(turns) >= HABIT and not opens_small
+        after_sentence = sum(self.after_sentence[label] for label in leading)
+        self.is_punctuated = after_sentence > 0.8 * len(turns)
+
+    def _sort_lines(self, openings: Sequence[Opening]) -> None:
         labels = Counter(opening.label for opening in openings if opening.label)
         possible = {label for label, count in labels.items() if names.may_speak(label, count)}
         previous = None
@@ -96,24 +130,15 @@ class _Evidence:
                 if previous is None or ends_sentence(previous.text):
                     self.after_sentence[opening.label] += 1
             elif self.lines_of:
-                self.plain_layouts.add(opening.layout)
+                self.plain_lines.append(opening)
             previous = opening
 
-        self.counts: Counter[str] = Counter()  # DANA and Dana count together
-        for label, lines in self.lines_of.items():
-            self.counts[label.casefold()] += len(lines)
-        leading = self._leading_labels()
-        turns = [line for label in leading for line in self.lines_of[label]]
-        self.turn_layouts = {turn.layout for turn in turns}
-        self.turn_forms = {turn.form for turn in turns}
-        self.plain_forms = {form for form, _ in self.plain_layouts}
-        self.in_capitals = all(label.isupper() for label in leading)
-        self.has_nicknames = not all(map(names.is_capitalised, leading))
-        self.in_full = all(" " in label for label in leading)
-        opens_small = any(turn.text[:1].islower() for turn in turns)
-        self.never_opens_small = len(turns) >= HABIT and not opens_small
-        after_sentence = sum(self.after_sentence[label] for label in leading)
-        self.is_punctuated = after_sentence > 0.8 * len(turns)
+    def headings_that_take_turns(self) -> list[str]:
+        """Labels such as Two or Source that open many lines, in the way that turns are opened."""
+        like_turns = (line for line in self.plain_lines if line.layout in self.turn_layouts)
+        counts = Counter(line.label for line in like_turns if line.label)
+        least = max(2, self.counts.total() / 3)
+        return [x for x, count in counts.items() if count >= least and not names.is_note(x)]
 
     def _leading_labels(self) -> list[str]:
         """Those that show how a turn opens: the two commonest that recur, or else the first."""
@@ -143,10 +168,14 @@ class _Evidence:
             return Verdict.SPEAKER if is_odd_name else Verdict.TEXT
         if names.is_formal(label) or (is_capitalised and self._is_marked(label)):
             return Verdict.SPEAKER
-        if stands_as_turn and not stands_as_text:
-            return Verdict.SPEAKER
         if {line.form for line in lines} <= self.plain_forms - self.turn_forms:
             return Verdict.TEXT
+        if self._recurs(label) and label not in self.at_margin and len(self.at_margin) > 1:
+            return Verdict.DOUBTFUL  # it is indented below the turns of two others
+        if stands_as_turn and not stands_as_text:
+            return Verdict.SPEAKER
+        if names.is_word_or_name(label):
+            return Verdict.DOUBTFUL if self._recurs(label) else Verdict.TEXT
         if stands_as_text and not stands_as_turn and not self._recurs(label):
             return Verdict.DOUBTFUL if is_capitalised and " " in label else Verdict.TEXT
         if not is_capitalised:

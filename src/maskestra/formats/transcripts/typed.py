@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from maskestra.dialogue import Dialogue
-from maskestra.errors import InputError, listed
-from maskestra.formats.format import File, Format, Specificity, any_file
+from maskestra.errors import InputError
+from maskestra.formats.format import WITH_FORMAT, File, Format, Specificity, any_file
 from maskestra.formats.transcripts import names
 from maskestra.formats.transcripts.clock import DATE, TIME, seconds_in
 from maskestra.formats.transcripts.numbering import without_numbers
@@ -15,6 +15,7 @@ from maskestra.formats.transcripts.speakers import (
     GivenSpeakers,
     Opening,
     Verdict,
+    in_doubt,
     verdicts_on,
 )
 from maskestra.formats.transcripts.turns import TEXT, Line, Turn, dialogue_of_turns, filled_lines
@@ -33,7 +34,10 @@ _TABLE_HEADER = re.compile(r"(?i)(.*\t)?(speaker|name|who)\t(.*\t)?(text|utteran
 _OF_TITLE_BLOCK = re.compile(r"(?i)\b(date|duration|length|location|title|file)\b")
 LONGEST_PREAMBLE = 10  # lines, unless the turns have more
 
-_NAME_THE_FORMAT = "name its format with --format (data.format in fit)"
+_WHAT_TO_GIVE = (
+    f"Name the speakers with {GIVE_SPEAKERS}, or the format {WITH_FORMAT}. "
+    "With --format whisper-text, each line is an utterance."
+)
 
 
 class _Parsed(NamedTuple):
@@ -104,7 +108,8 @@ def _parse(line: Line, follows_blank: bool, given: GivenSpeakers) -> _Parsed:
             has_time_after_name = True
             break
     form = (line.is_indented, bool(stamp), bool(text))
-    return _Parsed(line, stamp, Opening(label, text, form, follows_blank, has_time_after_name))
+    opening = Opening(label, text, form, follows_blank, has_time_after_name, line.is_indented)
+    return _Parsed(line, stamp, opening)
 
 
 def _split_stamp(line: str) -> tuple[dict[str, Any], str]:
@@ -132,12 +137,7 @@ def _speakers(parsed: list[_Parsed], given: GivenSpeakers, file: File) -> set[st
     speakers = [label for label, verdict in verdicts.items() if verdict is Verdict.SPEAKER]
     if doubtful:
         number = next(item.line.number for item in parsed if item.opening.label == doubtful[0])
-        besides = f", besides {listed(speakers, 8)}" if speakers else ""
-        raise InputError(
-            f"{file.path}, line {number}: who are the speakers? Each of {listed(doubtful, 8)} "
-            f"could be one{besides}, or could be text before a colon. "
-            f"Name them all with {GIVE_SPEAKERS}, as in --speakers='[Ana, Bo]'."
-        )
+        raise in_doubt(doubtful, speakers, f"{file.path}, line {number}")
     return set(speakers)
 
 
@@ -168,8 +168,7 @@ def _check_understood(
     if not turns:
         raise InputError(
             f'{where}: no line of the form "Name: text" in this file, which opens with '
-            f"{lines[0].text!r:.60}. Name the speakers with {GIVE_SPEAKERS}, or "
-            f"{_NAME_THE_FORMAT}. With --format whisper-text, each line is an utterance."
+            f"{lines[0].text!r:.60}. {_WHAT_TO_GIVE}"
         )
     if file.reading.speakers or file.reading.format:
         return
@@ -178,14 +177,27 @@ def _check_understood(
     if len(stamped) > len(turns):
         raise InputError(
             f"{where}: lines such as {stamped[0]!r:.60} look like a chat log, but fit no known "
-            f"format. If it has one, {_NAME_THE_FORMAT}."
+            f"format. If it has one, name it {WITH_FORMAT}."
         )
     if len(preamble) > max(LONGEST_PREAMBLE, len(lines) - len(preamble)):
         raise InputError(
             f"{file.path}, line {turns[0].number}: most of the file stands above this first line "
-            f'of the form "Name: text". Name the speakers with {GIVE_SPEAKERS}, or '
-            f"{_NAME_THE_FORMAT}."
+            f'of the form "Name: text". {_WHAT_TO_GIVE}'
         )
+    if len(unnamed) > 2 * len(turns) and _is_prose(preamble, turns):
+        raise InputError(
+            f'{file.path}, line {turns[0].number}: "{turns[0].speaker}" could be a speaker, or '
+            f"could be text before a colon, since the sentences above have none. {_WHAT_TO_GIVE}"
+        )
+
+
+def _is_prose(preamble: list[str], turns: list[Turn]) -> bool:
+    """Whether sentences stand above the first label, and the labels do not take turns."""
+    speakers = {turn.speaker for turn in turns if turn.speaker}
+    take_turns = 1 < len(speakers) < len(turns)
+    if take_turns or any(map(names.is_formal, speakers)):
+        return False
+    return any(ends_sentence(text) and not text.endswith((")", "]")) for text in preamble)
 
 
 FORMAT = Format("typed", TEXT, any_file, read, Specificity.GENERIC)
