@@ -1,6 +1,7 @@
 """The label in `Label: text`, and what its own spelling tells. `speakers.py` weighs the rest."""
 
 import re
+from functools import lru_cache
 
 _LABEL = re.compile(
     r"([^\s:：][^:：!?<>，。\t]{0,79}?) ?(?:[:：][*_]{2}|:(?=\s|$|[^\W\d]|[\"'“‘(\[¿¡])|：|\t)"
@@ -43,19 +44,22 @@ def split_label(line: str) -> tuple[str, str]:
     Without such a label, they are an empty text and the whole line.
     """
     match = _LABEL.match(line, 0, 100)
-    if match is None:
-        return "", line
-    label = " ".join(match[1].strip("*").split())
+    label = _as_label(match[1]) if match else ""
+    return (label, line[match.end() :].lstrip()) if match and label else ("", line)
+
+
+@lru_cache(maxsize=1024)  # a few names open most lines
+def _as_label(words: str) -> str:
+    """The words without emphasis or brackets around them. Empty if they cannot be a name."""
+    label = " ".join(words.strip("*").split())
     if label.startswith("__"):  # Markdown's other emphasis. Elsewhere _ belongs to a nickname
         label = label.strip("_")
     if _BRACKETS.fullmatch(label) and label.startswith("["):
         label = label[1:-1]
     is_cut_short = label.count("(") != label.count(")") or label.count("[") != label.count("]")
     if is_cut_short or label.count(" ") > 11 or _FULL_STOP.search(label):
-        return "", line
-    if not any(map(str.isalnum, label)):
-        return "", line
-    return label, line[match.end() :].lstrip()
+        return ""
+    return label if any(map(str.isalnum, label)) else ""
 
 
 def is_heading(label: str) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from enum import Enum
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -93,10 +94,10 @@ class _Evidence:
     """What the file shows of its labels, and of the way in which its turns open."""
 
     def __init__(self, openings: Sequence[Opening]) -> None:
+        self.openings = openings
         self.lines_of: dict[str, list[Opening]] = defaultdict(list)  # by label that may speak
         self.plain_lines: list[Opening] = []  # all other lines below the first turn
-        self.after_sentence: Counter[str] = Counter()  # how often a label follows a sentence's end
-        self._sort_lines(openings)
+        self._sort_lines()
 
         self.counts: Counter[str] = Counter()  # DANA and Dana count together
         for label, lines in self.lines_of.items():
@@ -106,32 +107,40 @@ class _Evidence:
             for label, lines in self.lines_of.items()
             if not all(line.is_indented for line in lines)
         }
-        leading = self._leading_labels()
-        turns = [line for label in leading for line in self.lines_of[label]]
+        self.leading = self._leading_labels()
+        turns = [line for label in self.leading for line in self.lines_of[label]]
         self.turn_layouts = {turn.layout for turn in turns}
         self.turn_forms = {form for form, _ in self.turn_layouts}
         self.plain_layouts = {line.layout for line in self.plain_lines}
         self.plain_forms = {form for form, _ in self.plain_layouts}
-        self.in_capitals = all(label.isupper() for label in leading)
-        self.has_nicknames = not all(map(names.is_capitalised, leading))
-        self.in_full = all(" " in label for label in leading)
+        self.in_capitals = all(label.isupper() for label in self.leading)
+        self.has_nicknames = not all(map(names.is_capitalised, self.leading))
+        self.in_full = all(" " in label for label in self.leading)
         opens_small = any(turn.text[:1].islower() for turn in turns)
         self.never_opens_small = len(turns) >= HABIT and not opens_small
-        after_sentence = sum(self.after_sentence[label] for label in leading)
-        self.is_punctuated = after_sentence > 0.8 * len(turns)
 
-    def _sort_lines(self, openings: Sequence[Opening]) -> None:
-        labels = Counter(opening.label for opening in openings if opening.label)
+    def _sort_lines(self) -> None:
+        labels = Counter(opening.label for opening in self.openings if opening.label)
         possible = {label for label, count in labels.items() if names.may_speak(label, count)}
-        previous = None
-        for opening in openings:
+        for opening in self.openings:
             if opening.label in possible:
                 self.lines_of[opening.label].append(opening)
-                if previous is None or ends_sentence(previous.text):
-                    self.after_sentence[opening.label] += 1
             elif self.lines_of:
                 self.plain_lines.append(opening)
-            previous = opening
+
+    @cached_property
+    def after_sentence(self) -> Counter[str]:
+        """How often each label follows the end of a sentence, or opens the file."""
+        counts = Counter([self.openings[0].label])
+        pairs = pairwise(self.openings)
+        counts.update(line.label for above, line in pairs if ends_sentence(above.text))
+        return counts
+
+    @cached_property
+    def is_punctuated(self) -> bool:
+        """Whether nearly every turn follows the end of a sentence."""
+        turns = sum(len(self.lines_of[label]) for label in self.leading)
+        return sum(self.after_sentence[label] for label in self.leading) > 0.8 * turns
 
     def headings_that_take_turns(self) -> list[str]:
         """Labels such as Two or Source that open many lines, in the way that turns are opened."""

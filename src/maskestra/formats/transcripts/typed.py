@@ -24,6 +24,7 @@ from maskestra.formats.units import ends_sentence
 _STAMP = rf"(?:(?P<date>{DATE}),?[ T])?(?P<start>{TIME})(?: ?(?:-{{1,2}}>?|–) ?(?P<end>{TIME}))?"
 _BEFORE_NAME = re.compile(rf"[\[(]?{_STAMP}(?:[\])]:?|(?=\s|$))\s*(?:[-–|]\s+)?")
 _NAME = r"(?P<name>[^:：]{1,80}?)"
+_ANY_TIME = re.compile(r":\d\d")
 _AFTER_NAME = [
     re.compile(rf"{_NAME} ?[\[(]{_STAMP}[\])](?: ?[:：](?:\*\*)?|$)"),  # Ana (0:12): text
     re.compile(rf"{_NAME}[:：]\s{{0,20}}[\[(]{_STAMP}[\])]"),  # Ana: [0:12] text
@@ -100,7 +101,8 @@ def _parse(line: Line, follows_blank: bool, given: GivenSpeakers) -> _Parsed:
     stamp, rest = _split_stamp(line.text)
     label, text = given.split_label(rest)
     has_time_after_name = False
-    for pattern in _AFTER_NAME if not stamp and ":" in line.text else ():
+    may_have_time = not stamp and _ANY_TIME.search(line.text, 0, 200)
+    for pattern in _AFTER_NAME if may_have_time else ():
         match = pattern.match(line.text, 0, 200)
         name = names.split_label(f"{match['name']}:")[0] if match else ""
         if match and name:
