@@ -4,6 +4,9 @@ import pandas as pd
 import pytest
 
 import maskestra
+from maskestra.formats.units import recut
+from maskestra.identity.merging import Merger
+from maskestra.identity.turns import WithGaps
 
 CHAT = {
     "id": "help",
@@ -78,3 +81,35 @@ def test_values_of_the_users_own_are_left_alone(read):
     text = f'{{"utterances": [{said}]}}'
     kept = read("a.jsonl", text, ("thread", "reply_to"), unit="sentence")
     assert kept == [(5, None), (5, None), (0, "Al")]
+
+
+def filtered(*indices):
+    """The chat as it is read from a sheet with only these rows."""
+    sheet = maskestra.to_frame([CHAT])
+    (dialogue,) = maskestra.read(sheet.iloc[list(indices)])
+    return dialogue
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_they_are_renumbered_when_versions_are_merged(order):
+    whole = filtered(*range(6))
+    for part in (filtered(2, 3, 4), filtered(0, 3, 4)):
+        assert recorded(Merger([]).merge(*[whole, part][::order])) == recorded(whole)
+    sentences = recut(whole, "sentence")
+    assert recorded(Merger([]).merge(*[whole, sentences][::order])) == recorded(sentences)
+
+
+def test_they_are_renumbered_around_gaps_and_only_for_the_model():
+    original = filtered(0, 2, 3, 4)
+    before = recorded(original)
+    spaced = WithGaps(original)
+    assert [row[1:] for row in recorded(spaced.dialogue)] == [
+        (None, 0),
+        (None, None),
+        (None, None),
+        (0, 0),
+        (2, None),
+    ]
+    spaced.dialogue.utterances[4]["predicted"] = {"label": {"value": "x"}}
+    assert recorded(spaced.hand_back()) == before
+    assert original.utterances[3].predicted == {"label": {"value": "x"}}

@@ -5,9 +5,10 @@ first utterance.
 """
 
 from collections.abc import Hashable, Iterable, Sequence
+from copy import copy
 from typing import Any
 
-from maskestra.dialogue import Dialogue, Label, label_key
+from maskestra.dialogue import Dialogue, Label, Utterance, label_key
 
 
 def resolve_reply_ids(utterances: list[dict[str, Any]], id_key: str) -> None:
@@ -25,7 +26,7 @@ def resolve_reply_ids(utterances: list[dict[str, Any]], id_key: str) -> None:
             indices[own_id] = index
 
 
-def number_threads(utterances: list[dict[str, Any]], names: Iterable[Hashable]) -> None:
+def number_threads(utterances: Sequence[dict[str, Any]], names: Iterable[Hashable]) -> None:
     """Give one `thread` to the utterances whose threads have one name. None is no thread."""
     firsts: dict[Hashable, int] = {}
     for index, (utterance, name) in enumerate(zip(utterances, names, strict=True)):
@@ -53,3 +54,14 @@ def move_replies(old: Dialogue, units: Sequence[dict[str, Any]], places: Sequenc
     for index, opener in threads.items():
         for part in units[places[index] : max(stops[index], places[index] + 1)]:
             part["thread"] = places[opener]
+
+
+def without_replies(dialogue: Dialogue) -> Dialogue:
+    """A copy whose utterances are copies too, and have no recorded replies or threads."""
+    bare = copy(dialogue)
+    bare["utterances"] = [Utterance(utterance) for utterance in dialogue.utterances]
+    for index in dialogue.recorded_replies():
+        del bare.utterances[index]["reply_to"]
+    for index in dialogue.recorded_threads():
+        del bare.utterances[index]["thread"]
+    return bare

@@ -1,12 +1,13 @@
 """Make one dialogue of two versions. The later labels win, and a blank erases nothing."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
 from maskestra.dialogue import CHAT_KEYS, Dialogue, Utterance, label_key, labels_in
+from maskestra.formats.replies import move_replies, number_threads, without_replies
 from maskestra.formats.units import sentences_of
 from maskestra.identity.alignment import align
 from maskestra.identity.fingerprints import Fingerprint
@@ -14,6 +15,8 @@ from maskestra.scoring.gold import Assumed
 
 # What belongs to one utterance alone, and does not pass to the shorter ones within it.
 _OWN = ("text", "speaker", "role", "turn", "start", "end", "event", "predicted", *CHAT_KEYS)
+
+_Places = dict[int, list[int]]  # for each utterance of a version, the merged ones with its words
 
 
 @dataclass
@@ -45,12 +48,13 @@ class Merger:
         turns = [one.turn_of_utterance() for one in prints]
 
         utterances: list[Utterance] = []
-        places: tuple[dict[int, int], dict[int, int]] = {}, {}
+        places: tuple[_Places, _Places] = defaultdict(list), defaultdict(list)
+        bare = without_replies(earlier), without_replies(later)
         for block in _blocks(pairs, turns):
-            for merged, sources in self._utterances(block, earlier, later):
+            for merged, sources in self._utterances(block, *bare):
                 for side, indices in enumerate(sources):
                     for index in indices:
-                        places[side].setdefault(index, len(utterances))
+                        places[side][index].append(len(utterances))
                         merged["turn"] = turns[side][index]
                 if not alignment.same_numbering:
                     del merged["turn"]
@@ -62,6 +66,8 @@ class Merger:
         result = Dialogue(self._overlaid(ours, theirs), utterances=utterances)
         result.origin = later.origin
         self._merge_links(result, (earlier, later), places)
+        _merge_replies(result, (earlier, later), places)
+        _merge_threads(result, (earlier, later), places)
         for version in (earlier, later):  # links from rules are targets too
             if version.predicted and len(version.utterances) == len(utterances):
                 result["predicted"] = result.predicted | version.predicted
@@ -102,14 +108,14 @@ class Merger:
         return merged
 
     def _merge_links(
-        self, result: Dialogue, versions: Sequence[Dialogue], places: Sequence[dict[int, int]]
+        self, result: Dialogue, versions: Sequence[Dialogue], places: Sequence[_Places]
     ) -> None:
         """Each utterance takes its links from the latest version that annotates it."""
         parents: dict[int, list[Any]] = {}
         for version, own_places in zip(versions, places, strict=True):
             moved = copy(version)
             moved["links_annotated"] = list(version.links_annotated)
-            moved.move_links([own_places[index] for index in range(len(version.utterances))])
+            moved.move_links([own_places[index][0] for index in range(len(version.utterances))])
             found: dict[int, list[Any]] = {child: [] for child in moved.links_annotated}
             for link in moved.links or ():
                 found[link.target].append(link)
@@ -119,6 +125,34 @@ class Merger:
         if parents:
             result["links"] = [link for child in sorted(parents) for link in parents[child]]
             result["links_annotated"] = sorted(parents)
+
+
+def _merge_replies(
+    result: Dialogue, versions: Sequence[Dialogue], places: Sequence[_Places]
+) -> None:
+    """Each utterance takes its `reply_to` from the latest version that records one."""
+    for version, own_places in zip(versions, places, strict=True):
+        for reply, parent in version.recorded_replies().items():
+            new_reply, new_parent = own_places[reply][0], own_places[parent][0]
+            if new_parent < new_reply:
+                result.utterances[new_reply]["reply_to"] = new_parent
+
+
+def _merge_threads(
+    result: Dialogue, versions: Sequence[Dialogue], places: Sequence[_Places]
+) -> None:
+    """Likewise for `thread`. A version that lacks a thread's start knows it by a later message."""
+    earlier, later = map(_thread_starts, versions, places)
+    later = {index: earlier.get(start, start) for index, start in later.items()}
+    earlier = {index: later.get(start, start) for index, start in earlier.items()}
+    starts = earlier | later
+    number_threads(result.utterances, map(starts.get, range(len(result.utterances))))
+
+
+def _thread_starts(version: Dialogue, places: _Places) -> dict[int, int]:
+    """The version's recorded threads, by the indices of the merged utterances."""
+    threads = version.recorded_threads()
+    return {place: places[start][0] for index, start in threads.items() for place in places[index]}
 
 
 def _is_blank(value: Any) -> bool:
@@ -167,6 +201,7 @@ def _into_sentences(dialogue: Dialogue, fingerprint: Fingerprint, chosen: set[in
         places.append(len(utterances))
         parts = sentences_of(utterance) if index in chosen else [utterance]
         utterances += [Utterance(part, turn=numbers[index]) for part in parts]
+    move_replies(dialogue, utterances, places)
     result = copy(dialogue)
     result["utterances"] = utterances
     result.pop("predicted", None)

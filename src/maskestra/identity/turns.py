@@ -57,6 +57,7 @@ class WithGaps:
                 utterances.append(Utterance(text=""))
             self.places.append(len(utterances))
             utterances.append(utterance)
+        self._renumber_replies(utterances)
         self.dialogue = copy(original)
         self.dialogue["utterances"] = utterances
         if original.links is not None:
@@ -64,16 +65,30 @@ class WithGaps:
             self.dialogue.move_links(self.places)
         _copy_predictions(original, self.dialogue, dict(enumerate(self.places)))
 
+    def _renumber_replies(self, utterances: list[Utterance]) -> None:
+        """Put a renumbered copy in the place of each utterance with a reply or a thread."""
+        recorded = {
+            "reply_to": self.original.recorded_replies(),
+            "thread": self.original.recorded_threads(),
+        }
+        for key, targets in recorded.items():
+            for index, target in targets.items():
+                place = self.places[index]
+                utterances[place] = Utterance(utterances[place] | {key: self.places[target]})
+
     def hand_back(self) -> Dialogue:
         """The original, with the predictions that were added. A link into a gap is dropped."""
         if self.dialogue is not self.original:
             back = {place: index for index, place in enumerate(self.places)}
             _copy_predictions(self.dialogue, self.original, back)
+            for utterance, place in zip(self.original.utterances, self.places, strict=True):
+                if "predicted" in self.dialogue.utterances[place]:
+                    utterance["predicted"] = self.dialogue.utterances[place]["predicted"]
         return self.original
 
 
 def _copy_predictions(source: Dialogue, target: Dialogue, places: Mapping[int, int]) -> None:
-    """Those of the whole dialogue. The two share their utterances, and so those of utterances."""
+    """Copy the predictions of the whole dialogue, and renumber their links."""
     if not source.predicted:
         return
     predicted: dict[str, Any] = dict(source.predicted)
