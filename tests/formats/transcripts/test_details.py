@@ -175,3 +175,18 @@ def test_a_word_file_that_unpacks_to_too_much_is_refused(tmp_path, monkeypatch):
         archive.writestr("word/document.xml", " " * 2**22)
     with pytest.raises(InputError, match="unpacks to over"):
         list(maskestra.read(tmp_path / "a.docx"))
+
+
+@pytest.mark.parametrize("ending", ["tsv", "xlsx"])
+def test_whispers_table_with_a_column_added(read, tmp_path, ending):
+    text = "start\tend\ttext\tlabel\n0\t1500\tIs it shut?\tq\n1500\t3000\tYes, it is.\t\n"
+    dialogue = read("a.tsv", text, None)
+    maskestra.write([dialogue], tmp_path / f"again.{ending}")
+    for version in (dialogue, *maskestra.read(tmp_path / f"again.{ending}")):
+        times = [(float(u["start"]), float(u["end"]), u.get("label")) for u in version.utterances]
+        assert times == [(0, 1.5, "q"), (1.5, 3, None)]
+
+
+@pytest.mark.parametrize("end", ["11", "24000", "1500.25"])
+def test_offsets_samples_and_fractions_are_not_whispers_milliseconds(read, end):
+    assert read("a.csv", f"start,end,text,label\n0,{end},Is it shut?,q\n", ("end",)) == [(end,)]

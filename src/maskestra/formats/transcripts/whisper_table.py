@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
 from maskestra.formats.format import File, Format
+from maskestra.formats.tables.milliseconds import FASTEST, WHOLE_MILLISECONDS
 from maskestra.formats.transcripts.turns import Line, Turn, dialogue_of_turns, filled_lines
 
 # A spreadsheet may have saved it again, with quotes, another separator or empty columns.
@@ -14,12 +15,10 @@ _HEADER = re.compile(
     r'(?P<speaker>[" ]*speaker[" ]*\1)?[" ]*text[" ]*\1*',
     re.I,
 )
-_MILLISECONDS = re.compile(r"\d{1,11}(?:\.0)?")
-_ROW = re.compile(rf'(?:[" ]*{_MILLISECONDS.pattern}[" ]*(?:[,;\t|]|$)){{2}}')
+_ROW = re.compile(rf'(?:[" ]*{WHOLE_MILLISECONDS.pattern}[" ]*(?:[,;\t|]|$)){{2}}')
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 _EMPTY_ROW = re.compile(r'[,;\t| "]*')
 TITLE_LINES = 20
-SLOWEST = 5  # units of time for a character. Speech takes about 70 ms, or 0.07 s
 
 
 def fits(file: File) -> bool:
@@ -33,7 +32,7 @@ def fits(file: File) -> bool:
     except InputError:
         return False
     milliseconds = sum(1000 * (turn.fields["end"] - turn.fields["start"]) for turn in turns)
-    return milliseconds > SLOWEST * sum(len(turn.lines[0]) for turn in turns)
+    return milliseconds > FASTEST * sum(len(turn.lines[0]) for turn in turns)
 
 
 def read(file: File) -> Iterator[Dialogue]:
@@ -64,7 +63,7 @@ def _turn_at(line: Line, separator: str, has_speaker: bool, file: File) -> Turn:
     leading = 3 if has_speaker else 2
     cells = [*line.text.split(separator, leading), "", ""]
     start, end, speaker = (cell.strip('" ') for cell in cells[:3])
-    if not all(map(_MILLISECONDS.fullmatch, (start, end))):
+    if not all(map(WHOLE_MILLISECONDS.fullmatch, (start, end))):
         where = f"{file.path}, line {line.number}"
         raise InputError(f"{where}: expected a start and an end in whole milliseconds.")
     turn = Turn(line.number, None, ["".join(cells[leading : leading + 1]).strip()])
