@@ -72,6 +72,11 @@ def discord(posts):
     return json.dumps({"guild": {}, "channel": {"name": "help"}, "messages": messages}, indent=2)
 
 
+def discord_text(posts):
+    header = f"{'=' * 62}\nGuild: Club\nChannel: help\n{'=' * 62}\n\n"
+    return header + log("[%m/%d/%Y %I:%M %p] ", "{}\n{}\n\n", NAMES)(posts)
+
+
 def telegram(posts):
     messages = []
     for post in posts:
@@ -122,6 +127,7 @@ def log(stamp, line, names):
 WRITERS = {
     "slack.json": slack,
     "discord.json": discord,
+    "discord-text.txt": discord_text,
     "telegram.json": telegram,
     "messenger.json": messenger,
     "messenger-encrypted.json": encrypted_messenger,

@@ -112,12 +112,22 @@ def assemblyai(turns):
 def monologue(t, speaker, text):
     elements = []
     for word, start, end in words(t, text):
-        elements += [{"type": "text", "value": word, "ts": start, "end_ts": end}, {"value": " "}]
+        elements.append({"type": "text", "value": word, "ts": start, "end_ts": end})
+        elements.append({"type": "punct", "value": " "})
     return {"speaker": 0, "speaker_info": {"display_name": speaker}, "elements": elements}
 
 
 def cpp_segment(t, speaker, text):
     return {"offsets": {"from": 1000 * t, "to": 1000 * t + 2500}, "text": f" {text}"}
+
+
+def youtube_events(turns):
+    events = [{"tStartMs": 0, "id": 1}]
+    for t, _, text in turns:
+        pieces = [{"utf8": f" {word}"} for word in text.split()]
+        events.append({"tStartMs": 1000 * t, "dDurationMs": 2500, "segs": pieces})
+        events.append({"tStartMs": 1000 * t + 2500, "aAppend": 1, "segs": [{"utf8": "\n"}]})
+    return {"events": events}
 
 
 def highlighted(turns):
@@ -160,7 +170,11 @@ class Shape(NamedTuple):
     format: str
     write: Callable
     speaker: Callable = lambda n, name: name  # who the reader should find
-    has_times: bool = True
+    start: Callable = lambda n: 10 * n
+
+
+def untimed(n):
+    return None
 
 
 def nobody(n, name):
@@ -168,15 +182,15 @@ def nobody(n, name):
 
 
 SHAPES = {
-    "typed.txt": Shape("typed", lines(lambda t, s, x: f"{s}: {x}\n"), has_times=False),
+    "typed.txt": Shape("typed", lines(lambda t, s, x: f"{s}: {x}\n"), start=untimed),
     "timed.txt": Shape("typed", lines(lambda t, s, x: f"[{clock(t)}] {s}: {x}\n\n")),
     "rev-editor.txt": Shape("typed", lines(lambda t, s, x: f"{s} ({short(t)}):\n{x}\n\n")),
     "indented.txt": Shape(
         "typed",
         lines(lambda t, s, x: f"{s}: " + x.replace(" ", "\n    ", 1) + "\n"),
-        has_times=False,
+        start=untimed,
     ),
-    "deposition.txt": Shape("deposition", deposition, lambda n, _: "QA"[n % 2], has_times=False),
+    "deposition.txt": Shape("deposition", deposition, lambda n, _: "QA"[n % 2], start=untimed),
     "otter.txt": Shape(
         "otter",
         lines(
@@ -213,13 +227,27 @@ SHAPES = {
     "zoom-old-chat.txt": Shape(
         "zoom-chat", lines(lambda t, s, x: f"{clock(t)}\t From  {s} : {x}\n")
     ),
+    "zoom-french-chat.txt": Shape(
+        "zoom-chat", lines(lambda t, s, x: f"{clock(t)}\t De  {s} : {x}\n")
+    ),
+    "zoom-japanese-chat.txt": Shape(
+        "zoom-chat", lines(lambda t, s, x: f"{clock(t)} 開始 {s} 終了 皆様 : {x}\n")
+    ),
+    "zoom-chinese-chat.txt": Shape(
+        "zoom-chat", lines(lambda t, s, x: f"{clock(t)}  {s} 對 所有人:\n\t{x}\n")
+    ),
+    "webex-chat.txt": Shape(
+        "webex-chat",
+        lines(lambda t, s, x: f"from {s} to everyone:    9:30 AM\n{x}\n"),
+        start=lambda n: 34200,
+    ),
     "zoom-cloud-chat.txt": Shape("zoom-chat", lines(lambda t, s, x: f"{clock(t)}\t{s}:\t{x}\n")),
     "rev.txt": Shape("rev-text", lines(lambda t, s, x: f"{s}    {clock(t)}    {x}\n")),
     "whisperx.txt": Shape(
         "whisper-text",
         lines(lambda t, s, x: f"[SPEAKER_0{t // 10 % 3}]: {x}\n"),
         lambda n, _: f"SPEAKER_0{n % 3}",
-        has_times=False,
+        start=untimed,
     ),
     "printed.txt": Shape(
         "whisper-text",
@@ -273,6 +301,7 @@ SHAPES = {
             }
         ),
     ),
+    "youtube.json": Shape("youtube-json", as_json(youtube_events), nobody),
     "aws.json": Shape("aws", as_json(aws)),
     "calls.json": Shape(
         "aws-calls", as_json(lambda turns: {"Transcript": [aws_call(*x) for x in turns]})

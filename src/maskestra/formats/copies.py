@@ -14,7 +14,19 @@ from maskestra.formats.transcripts import whisper_text
 from maskestra.formats.transcripts.listing import TRANSCRIPTS
 
 # Of two files that tell as much, the one whose ending comes first is read.
-ENDINGS = [".json", ".vtt", ".srt", ".sbv", ".tsv", ".csv", ".docx", ".txt", ".lrc", ".aud"]
+ENDINGS = [
+    ".json",
+    ".json3",
+    ".vtt",
+    ".srt",
+    ".sbv",
+    ".tsv",
+    ".csv",
+    ".docx",
+    ".txt",
+    ".lrc",
+    ".aud",
+]
 ZOOM_CAPTIONS, ZOOM_TRANSCRIPT = ".cc.vtt", ".transcript.vtt"
 
 

@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 
 JSON = (".json", ".jsonl", ".ndjson")
 WITH_FORMAT = "with --format (data.format in fit)"
+ONE_JSON_VALUE = (".json", ".json3")  # the endings of files that are not read line by line
 HEAD_LINES = 200
 HEAD_WIDTH = 1000  # characters
 NO_BREAK_SPACE = "\xa0"  # Word and web pages put it where a space was typed
@@ -98,11 +99,11 @@ class File:
     @property
     def is_one_object(self) -> bool:
         """Whether this is JSON with a single record, rather than a list or JSON Lines."""
-        return self.ending == ".json" and not isinstance(self.value, list)
+        return self.ending in ONE_JSON_VALUE and not isinstance(self.value, list)
 
     def records(self) -> Iterator[tuple[Any, str]]:
         """The lines of JSON Lines, the items of a JSON list, or one object, each with its place."""
-        if self.ending != ".json":
+        if self.ending not in ONE_JSON_VALUE:
             return values.records(self.path, self.reading.encoding)
         if self.is_one_object:
             return iter([(self.value, str(self.path))])

@@ -9,6 +9,7 @@ from maskestra.formats import jsonl
 from maskestra.formats.chats import (
     convokit,
     discord,
+    discord_text,
     irc,
     messages,
     messenger,
@@ -33,6 +34,7 @@ FORMATS = [
     # Chats
     convokit.FORMAT,
     discord.FORMAT,
+    discord_text.FORMAT,
     irc.FORMAT,
     messages.FORMAT,
     messenger.FORMAT,

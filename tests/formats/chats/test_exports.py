@@ -81,7 +81,7 @@ def test_a_damaged_log_loses_no_word_or_is_refused(tmp_path, name):
             text = text[:start] + rng.choice(pieces) + text[start + rng.choice([0, 1, 9]) :]
         path.write_text(text, "utf-8")
         with suppress(InputError):
-            (chat,) = maskestra.read(path, format=name.partition("-")[0])
+            (chat,) = maskestra.read(path, format=re.match("discord-text|[a-z]+", name)[0])
             kept = json.dumps(chat, ensure_ascii=False).replace("\u200e", "")
             words = re.findall(r"[a-z]{3,}|谢+", text.replace("\u200e", ""))
             assert [word for word in words if word not in kept] == [], text

@@ -86,14 +86,16 @@ def test_a_telegram_account_with_a_forum(tmp_path):
         post(1, type="service", actor="Al", action="topic_created", title="Boots", text=""),
         post(2, reply_to_message_id=1, from_id="user7", text=["see ", link]) | {"from": None},
         post(3, reply_to_message_id=2, reply_to_peer_id="channel9") | {"from": "Al"},
+        post(4, reply_to_message_id=2, date=None, date_unixtime="1750000000") | {"from": "Bo"},
     ]
     chats = [{"name": "Hikes", "messages": messages}, {"name": "Empty", "messages": []}]
     save(tmp_path / "result.json", {"about": "", "chats": {"about": "", "list": chats}})
     (chat,) = maskestra.read(tmp_path / "result.json")
     assert picked(chat, *SAID, "reply_to", "topic_id") == [
-        ("Al", "topic created", True, None, None),
+        ("Al", "topic created", True, None, "1"),
         ("user7", "see here", None, None, "1"),
         ("Al", "x", None, None, None),
+        ("Bo", "x", None, 1, "1"),
     ]
     assert chat.utterances[1]["details"] == {"links": ["https://a.example"]}
 
@@ -188,3 +190,72 @@ def test_a_folders_other_logs_are_named_and_not_read(tmp_path, caplog):
     (tmp_path / "server.log").write_text("[12:00] INFO started\n")
     assert [dialogue.id for dialogue in maskestra.read(tmp_path)] == ["boats"]
     assert "are not read: server.log" in caplog.text
+
+
+def test_an_irc_log_announces_its_days(read):
+    text = (
+        "--- Log opened Mon Jan 06 08:00:00 2025\n"
+        "22:00 <kit> night\n"
+        "--- Day changed Tue Jan 07 2025\n"
+        "--- Day changed Wed Jan 08 2025\n"
+        "01:00 <kit> back\n"
+        "Session Time: Thu Jan 09 00:00:00 2025\n"
+        "02:00 <kit> again\n"
+    )
+    starts = [start for (start,) in read("a.log", text, ("start",)) if start]
+    assert starts == [22 * 3600, 49 * 3600, 74 * 3600]
+
+
+@pytest.mark.parametrize("stamp", ["jan 06 09:00:00", "2025-01-06 09:00:00 CET/+0100"])
+def test_other_stamps_of_irc_clients(read, stamp):
+    assert read("a.log", f"{stamp} <kit> ahoy\n", ("speaker", "start")) == [("kit", 9 * 3600)]
+
+
+def test_slacks_comment_on_a_file_has_a_speaker_and_keeps_its_link(read):
+    text = "<https://a.example/f/map.png|map.png>, see <http://b.example|b.example>"
+    post = {"type": "message", "subtype": "file_comment", "ts": "5.0", "text": text}
+    assert read("a.json", json.dumps([post | {"comment": {"user": "U3"}}])) == [
+        ("U3", "map.png (https://a.example/f/map.png), see b.example")
+    ]
+
+
+def test_discords_older_replies_have_the_default_type(read):
+    def post(id, content, channel):
+        reference = {"messageId": "0", "channelId": channel} if channel else None
+        own = {"id": str(id), "timestamp": f"2021-01-05T10:00:0{id}Z", "content": content}
+        return own | {"author": {"id": "1", "name": "kit"}, "reference": reference}
+
+    posts = [post(0, "Hi", None), post(1, "Yo", "7"), post(2, "", "7"), post(3, "News", "8")]
+    export = {"guild": {}, "channel": {"id": "7", "name": "help"}, "messages": posts}
+    assert read("a.json", json.dumps(export), ("reply_to",)) == [(None,), (0,), (None,), (None,)]
+
+
+def discord_text(messages):
+    rule = "=" * 62
+    header = f"{rule}\nGuild: Club\nChannel: Text / help\n{rule}\n\n"
+    return f"{header}{messages}\n\n{rule}\nExported 2 message(s)\n{rule}\n"
+
+
+def test_discords_plain_text_in_parts(tmp_path):
+    first = (
+        "[31-Jan-21 11:58 PM] kit#0042\nJoined the server.\n\n\n"
+        "[31-Jan-21 11:59 PM] mo (pinned)\nRules: few.\n\nQuoting\n[01-Jan-21 01:00 PM] kit\n\n"
+        "{Attachments}\nhttps://a.example/map.png\n\n{Reactions}\n👍 (2)\n"
+    )
+    (tmp_path / "Club - help [31].txt").write_text(discord_text(first), "utf-8")
+    second = discord_text("[01-Feb-21 12:01 AM] mo\nLate.\n")
+    (tmp_path / "Club - help [31] [part 2].txt").write_text(second)
+    (chat,) = maskestra.read(tmp_path)
+    assert chat.id == "help"
+    assert picked(chat, *SAID, "start") == [
+        ("kit#0042", "Joined the server.", True, 86280),
+        ("mo", "Rules: few.\n\nQuoting\n[01-Jan-21 01:00 PM] kit", None, 86340),
+        ("mo", "Late.", None, 86460),
+    ]
+    details = {"attachments": ["https://a.example/map.png"], "reactions": ["👍 (2)"]}
+    assert chat.utterances[1]["details"] == details | {"pinned": True}
+
+
+def test_discords_plain_text_with_unknown_dates_is_refused(read):
+    with pytest.raises(InputError, match="line 6: expected a date"):
+        read("a.txt", discord_text("[Friday the first, 18:40] kit\nHi.\n"))

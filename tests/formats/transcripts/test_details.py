@@ -40,6 +40,7 @@ def test_teams_counts_its_notices_and_keeps_one_in_another_language(read, caplog
 def test_older_teams_writes_milliseconds_without_padding(read):
     text = "WEBVTT\n\n0:0:5.50 --> 0:0:6.500\n<v Uma>Hi.</v>\n"
     assert read("a.vtt", text, ("start", "end")) == [(5.05, 6.5)]
+    assert read("a.vtt", text.replace("0:0:", "0:10:"), ("start",)) == [(605.05,)]
 
 
 def test_otter_with_a_title_or_without_speakers(read):
@@ -190,3 +191,51 @@ def test_whispers_table_with_a_column_added(read, tmp_path, ending):
 @pytest.mark.parametrize("end", ["11", "24000", "1500.25"])
 def test_offsets_samples_and_fractions_are_not_whispers_milliseconds(read, end):
     assert read("a.csv", f"start,end,text,label\n0,{end},Is it shut?,q\n", ("end",)) == [(end,)]
+
+
+def test_zoom_chat_in_an_unknown_language_is_refused(read):
+    with pytest.raises(InputError, match=r"line 1: the words .* unknown language"):
+        read("meeting_saved_chat.txt", "09:00:01 Frá Uma til Allra:\n\tHalló.\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Audiodatei\na.m4a\nTranskript\n00:00:01 Speaker 1\nWann?\n00:00:04 Speaker 2\nBald.\n",
+        "Audio file\na.m4a\nTranscript\nSpeaker 1\nWann?\nSpeaker 2\nBald.\n",
+        "Speaker 1\n0:01\nWann?\nSpeaker 2\n0:04\nBald.\n",
+        "**Speaker 1** 0:01\nWann?\n**Speaker 2** 0:04\nBald.\n",
+    ],
+)
+def test_other_headings_of_word_and_teams(read, text):
+    assert read("a.txt", text) == [("Speaker 1", "Wann?"), ("Speaker 2", "Bald.")]
+
+
+def test_chapters_with_times_are_no_speakers(read):
+    text = "00:00:01 Welcome\nUma: Hi.\nIvo: Hi.\n00:04:00 The Shed\nUma: Well.\nIvo: Yes.\n"
+    assert [speaker for speaker, _ in read("a.txt", text)] == ["Uma", "Ivo"] * 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "00003:23  Q.  Was it\n      24  late?\n      25  CROSS-EXAMINATION\n"
+        "00004:01  A.  Not\n      02  very.\n",
+        "·1· · ·Q.· ·Was it\n·2· ·late?\n·3· ·\n·4· · ·A.· ·Not\n·5· ·very.\n",
+    ],
+)
+def test_a_deposition_with_pages_or_dots_in_the_margin(read, text):
+    assert read("a.txt", text) == [("Q", "Was it late?"), ("A", "Not very.")]
+
+
+def test_whisper_cpps_turn_marks_are_no_speech(read, caplog):
+    text = "[00:01.000 --> 00:02.000]  Ready? [SPEAKER_TURN]\n[00:02.000 --> 00:03.000]  Yes.\n"
+    assert read("a.txt", text) == [(None, "Ready?"), (None, "Yes.")]
+    assert "left out 1 turn mark." in caplog.text
+
+
+def test_youtubes_json_has_its_own_ending_and_marks_new_speakers(read):
+    texts = ["We were", "going to", ">> stop there."]
+    events = [{"tStartMs": 900 * n, "segs": [{"utf8": x}]} for n, x in enumerate(texts)]
+    said = read("a.en.json3", json.dumps({"events": events}, indent=1), ("text", "start"))
+    assert said == [("We were going to", 0), ("stop there.", 1.8)]

@@ -27,8 +27,7 @@ def assert_gives(path, shape, turns):
     (dialogue,) = maskestra.read(path)
     found = [(u.speaker, u.text, u.get("start")) for u in dialogue.utterances]
     assert found == [
-        (shape.speaker(n, name), text, 10 * n if shape.has_times else None)
-        for n, (name, text) in enumerate(turns)
+        (shape.speaker(n, name), text, shape.start(n)) for n, (name, text) in enumerate(turns)
     ]
 
 

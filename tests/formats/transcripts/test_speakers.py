@@ -113,7 +113,7 @@ def test_a_word_that_is_also_a_name_speaks_only_where_no_line_is_wrapped(read):
 
 def test_a_heading_that_takes_turns_is_in_doubt_unless_it_marks_notes(read):
     text = "Uma: Who paid?\n{0}: The club.\nUma: When?\n{0}: In May.\n"
-    with pytest.raises(InputError, match="line 2: who are the speakers.*Source"):
+    with pytest.raises(InputError, match=r"line 2: who are the speakers.*Source"):
         read("a.txt", text.format("Source"))
     assert speakers(read("a.txt", text.format("Note"))) == ["Uma", "Uma"]
 
@@ -123,7 +123,7 @@ def test_a_recurring_label_that_is_always_indented_is_in_doubt(read, turns):
     text = (
         "Uma: Two things.\n  Question: Who?\n  Question: When?\n" + "Ivo: Me.\nUma: So.\n" * turns
     )
-    with pytest.raises(InputError, match="line 2: who are the speakers. Each of Question could"):
+    with pytest.raises(InputError, match=r"line 2: who are the speakers. Each of Question could"):
         read("a.txt", text)
 
 
@@ -152,5 +152,5 @@ def test_captions_may_name_every_speaker_by_nickname(read):
 
 def test_a_colon_in_prose_makes_no_speaker(read):
     text = "We set off early.\nVerdict: Too early.\nIt was dark.\nNobody came.\n"
-    with pytest.raises(InputError, match='line 2: "Verdict" could be.*--format whisper-text'):
+    with pytest.raises(InputError, match=r'line 2: "Verdict" could be.*--format whisper-text'):
         read("a.txt", text)

@@ -21,6 +21,7 @@ _READ = {"id", "type", "timestamp", "content", "author", "mentions", "inlineEmoj
 
 class _Channel(Struct):
     name: str
+    id: str | None = None
 
 
 class _Export(Struct):
@@ -36,6 +37,7 @@ class _Author(Struct):
 
 class _Reference(Struct, rename="camel"):
     message_id: str | None = None
+    channel_id: str | None = None
 
 
 class _Post(Struct):
@@ -58,16 +60,15 @@ def read(files: Iterable[File]) -> Iterator[Dialogue]:
     for file in files:
         export = as_shape(file.value, _Export, str(file.path))
         for number, record in enumerate(export.messages, 1):
-            messages.append(_message(record, f"{file.path}, message {number}"))
+            messages.append(_message(record, export.channel, f"{file.path}, message {number}"))
         file.leave_out("account profile", len(export.messages))
     details = details_of(file.value, {"messages", "messageCount"})
     yield from channel_of(messages, export.channel.name, str(file.path), details)
 
 
-def _message(record: Any, where: str) -> Message:
+def _message(record: Any, channel: _Channel, where: str) -> Message:
     post = as_shape(record, _Post, where)
-    # A pin or a forwarded message has a reference too.
-    parent = post.reference.message_id if post.reference and post.type in REPLIES else None
+    parent = _parent_of(post, channel)
     return {
         "speaker": post.author.nickname or post.author.name,
         "text": post.content,
@@ -78,6 +79,15 @@ def _message(record: Any, where: str) -> Message:
         "reply_to_id": parent,
         "details": details_of(record, {*_READ, "reference"} if parent else _READ),
     }
+
+
+def _parent_of(post: _Post, channel: _Channel) -> str | None:
+    """The id that a reply refers to. A pin or a forwarded message has a reference too."""
+    if post.reference is None:
+        return None
+    is_in_channel = channel.id is not None and post.reference.channel_id == channel.id
+    is_older_reply = post.type == "Default" and bool(post.content) and is_in_channel
+    return post.reference.message_id if post.type in REPLIES or is_older_reply else None
 
 
 PARTS = Parts(re.compile(r"(.*\[\d+\].*?)(?: \[part \d+\])?"), read)

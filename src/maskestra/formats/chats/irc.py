@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
 from itertools import islice
 
@@ -9,17 +10,18 @@ from maskestra import limits
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
 from maskestra.formats.chats.channel import DAY, Message, channel_of
+from maskestra.formats.chats.dates import MONTH, month_number
 from maskestra.formats.format import File, Format, Specificity
 from maskestra.formats.text import without_colours
 from maskestra.formats.transcripts.clock import seconds_in
 
 HOUR = 60 * 60
-MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 
 _STAMP = re.compile(
     r"[\[(]?(?P<stamp>"
-    rf"(?:(?P<date>\d{{4}}-\d\d-\d\d)[ T]|(?P<month>{'|'.join(MONTHS)}) +(?P<day>\d\d?) )?"
-    r"(?P<clock>\d\d?:\d\d(?::\d\d)?)(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d| ?(?P<half>[AaPp][Mm]))?"
+    rf"(?:(?P<date>\d{{4}}-\d\d-\d\d)[ T]|(?P<month>{MONTH}) +(?P<day>\d\d?) )?"
+    r"(?P<clock>\d\d?:\d\d(?::\d\d)?)(?:\.\d+)?"
+    r"(?:Z|(?: [A-Z]{2,5}/| )?[+-]\d\d:?\d\d| ?(?P<half>[AaPp][Mm]))?"
     r")[\])]?(?=\s)"
 )
 _RANK = r"[@+%~&]?"  # the sign of an operator, and so on
@@ -34,6 +36,11 @@ _STARRED_EVENT = re.compile(
     r"|\S+ (?:\(\S+\) )?(?:has (?:joined|left|quit|kicked|changed the topic)|is now known as"
     r"|was kicked|sets (?:mode|ban)|gives (?:voice|channel)|changes topic|Quit \())"
 )
+_SESSION_OF_MIRC = re.compile(r"Session (?:Start|Ident|Time|Close): ")
+_NEW_DAY = re.compile(  # as irssi and mIRC announce it
+    r"(?:Log opened|Day changed|Session (?:Start|Time):) \w{3} "
+    rf"(?P<month>{MONTH}) +(?P<day>\d\d?) (?:[\d:]{{8}} )?(?P<year>\d{{4}})"
+)
 _COLOURS = re.compile(r"\x03(?:\d\d?(?:,\d\d?)?)?|[\x02\x0f\x11\x16\x1d\x1e\x1f]")
 
 
@@ -46,7 +53,7 @@ def fits(file: File) -> bool:
         rest = line[stamp.end() :] if stamp else line
         if _speech(rest, stamp):
             spoken += 1
-        elif _EVENT.match(rest) or (stamp and _ACTION.match(rest)):
+        elif _EVENT.match(rest) or _SESSION_OF_MIRC.match(rest) or (stamp and _ACTION.match(rest)):
             notices += 1
     has_joins = any("has joined #" in line for line in file.head)
     return (spoken > 0 or has_joins) and 2 * (spoken + notices) > len(file.head)
@@ -75,7 +82,7 @@ def read(file: File) -> Iterator[Dialogue]:
     """The log's one dialogue, with an utterance for each line."""
     lines = ((number, line) for number, line in file.lines() if line.strip())
     messages = [_message(line, number, file) for number, line in islice(lines, limits.MESSAGES + 1)]
-    _keep_time_running([message for message in messages if "start" in message])
+    _keep_time_running(messages)
     yield from channel_of(messages, file.stem, str(file.path), sort=False)
 
 
@@ -107,25 +114,44 @@ def _message(line: str, number: int, file: File) -> Message:
 
 def _day(stamp: re.Match[str]) -> int:
     if stamp["month"]:  # HexChat gives no year, so this is a leap year
-        return date(2000, MONTHS.index(stamp["month"]) + 1, int(stamp["day"])).toordinal()
+        return date(2000, month_number(stamp["month"]), int(stamp["day"])).toordinal()
     return date.fromisoformat(stamp["date"]).toordinal() if stamp["date"] else 0
 
 
 def _keep_time_running(messages: list[Message]) -> None:
-    """Where the time falls by over an hour, a day has ended, or whatever the stamps count to."""
-    if any("time" in message for message in messages):
-        has_years = all(message.get("time", "")[:1].isdigit() for message in messages)
-        period = 0 if has_years else 366 * DAY
-    elif all(HOUR <= message["start"] < 13 * HOUR for message in messages):
-        period = DAY // 2  # a clock of twelve hours, without AM or PM
-    else:
-        period = DAY
+    """Add the days that the stamps do not give: those announced, and those where the time falls."""
+    timed = [message for message in messages if "start" in message]
+    has_dates = any("time" in message for message in timed)
+    period = _period_of(timed)
     passed = 0
-    previous = 0
+    previous = -DAY
+    first_day = None
     for message in messages:
-        if message["start"] + passed < previous - HOUR:
-            passed += period
-        previous = message["start"] = message["start"] + passed
+        if "start" in message:
+            if message["start"] + passed < previous - HOUR:
+                passed += period
+            previous = message["start"] = message["start"] + passed
+        elif not has_dates and (day := _announced_day(message)):
+            first_day = first_day or day - int(previous // DAY) - 1
+            passed = (day - first_day) * DAY
+
+
+def _period_of(timed: list[Message]) -> int:
+    """The seconds after which the stamps start again: never, a year, a day or half of one."""
+    if any("time" in message for message in timed):
+        has_years = all(message.get("time", "")[:1].isdigit() for message in timed)
+        return 0 if has_years else 366 * DAY
+    has_twelve_hours = all(HOUR <= message["start"] < 13 * HOUR for message in timed)
+    return DAY // 2 if has_twelve_hours else DAY
+
+
+def _announced_day(message: Message) -> int | None:
+    notice = _NEW_DAY.fullmatch(message["text"]) if message.get("event") else None
+    if notice:
+        with suppress(ValueError):  # there is no such date
+            month = month_number(notice["month"])
+            return date(int(notice["year"]), month, int(notice["day"])).toordinal()
+    return None
 
 
 FORMAT = Format("irc", (".txt", ".log", ".weechatlog"), fits, read, Specificity.LOG)

@@ -31,6 +31,7 @@ SPEECH = {None, "bot_message", "me_message", "thread_broadcast", "reply_broadcas
 SPEECH |= {"file_comment", "slackbot_response"}
 
 _READ = {"type", "ts", "text", "user", "username", "user_profile", "thread_ts"}
+_SCHEME = re.compile(r"^\w+:/*")  # Slack adds it to an address that was typed without one
 _MARKUP = re.compile(r"<([@#!]?)([^<>|]+)(?:\|([^<>]*))?>")
 
 
@@ -49,6 +50,10 @@ class _Member(_Profile, kw_only=True):
     profile: _Profile | None = None
 
 
+class _Comment(Struct):
+    user: str | None = None
+
+
 class _Post(Struct):
     ts: str  # its time, and also its id
     text: str | None = None
@@ -59,6 +64,7 @@ class _Post(Struct):
     username: str | None = None  # of a bot
     bot_id: str | None = None
     bot_profile: _Profile | None = None
+    comment: _Comment | None = None  # on a file
 
 
 def fits(file: File) -> bool:
@@ -115,7 +121,8 @@ def _message(record: Any, where: str, names: dict[str, str]) -> Message:
     """The message with its markup. Its sender's name is added to `names`."""
     post = as_shape(record, _Post, where)
     profile = post.user_profile or post.bot_profile
-    account = post.user or post.bot_id
+    commenter = post.comment.user if post.comment else None
+    account = post.user or commenter or post.bot_id
     if account and profile and profile.best_name:
         names.setdefault(account, profile.best_name)
     details = details_of(record, _READ)
@@ -151,7 +158,7 @@ def _plain_text(text: str, names: dict[str, str]) -> str:
             return f"#{label or target}"
         if sign == "!":
             return label or f"@{target}"
-        if label and not target.endswith(label):
+        if label and label not in (target, _SCHEME.sub("", target)):
             return f"{label} ({target})"
         return label or target
 

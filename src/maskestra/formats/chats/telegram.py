@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from maskestra.dialogue import Dialogue
+from maskestra.errors import InputError
 from maskestra.formats.chats.channel import (
     Message,
     channel_of,
@@ -40,7 +41,7 @@ class _Span(Struct):
 
 class _Post(Struct):
     id: int
-    date: datetime  # by the clock of the computer that exported it
+    date: datetime | None = None  # by the clock of the computer that exported it
     date_unixtime: str | None = None
     type: str = "message"
     text: str | list[str | _Span] = ""
@@ -79,7 +80,7 @@ def read(file: File) -> Iterator[Dialogue]:
 
 def _chat(record: Any, where: str, default_name: str) -> Iterator[Dialogue]:
     chat = as_shape(record, _Chat, where)
-    topics: set[int] = set()
+    topics: dict[int, int] = {}
     messages = (
         _message(message, f"{where}, message {number}", topics)
         for number, message in enumerate(chat.messages, 1)
@@ -88,8 +89,8 @@ def _chat(record: Any, where: str, default_name: str) -> Iterator[Dialogue]:
     yield from channel_of(messages, chat.name or default_name, where, details)
 
 
-def _message(record: Any, where: str, topics: set[int]) -> Message:
-    """One message. If it opens a topic of a forum, it is added to `topics`."""
+def _message(record: Any, where: str, topics: dict[int, int]) -> Message:
+    """One message. In a forum, `topics` collects the topic of each message, by their ids."""
     post = as_shape(record, _Post, where)
     spans = [post.text] if isinstance(post.text, str) else post.text
     text = "".join(span if isinstance(span, str) else span.text for span in spans)
@@ -99,23 +100,34 @@ def _message(record: Any, where: str, topics: set[int]) -> Message:
     message = {
         "speaker": post.sender or post.actor or user_id,  # a deleted account has no name
         "text": f"{post.action.replace('_', ' ')} {text}".strip(),
-        **times_of(post.date),
+        **_times_of(post, where),
         "event": post.type == "service",
         "message_id": str(post.id),
         "user_id": user_id,
     }
-    if post.date_unixtime:  # the local clock is put back in autumn
-        message["start"] = moment_of(post.date_unixtime, where).timestamp()
 
-    read = _READ
-    parent = post.reply_to_message_id
+    parent = post.reply_to_message_id if post.reply_to_peer_id is None else None
+    topic = topics.get(parent) if parent else None
+    if parent != topic:  # a message that answers nobody is stored as a reply to its topic
+        message["reply_to_id"] = str(parent)
     if post.action == "topic_created":
-        topics.add(post.id)
-    if parent is not None and post.reply_to_peer_id is None:
-        read = {*_READ, "reply_to_message_id"}
-        # Each message of a topic that answers nobody is stored as a reply to the topic.
-        message["topic_id" if parent in topics else "reply_to_id"] = str(parent)
+        topic = post.id
+    if topic is not None:
+        topics[post.id] = topic
+        message["topic_id"] = str(topic)
+    read = _READ if parent is None else {*_READ, "reply_to_message_id"}
     return message | {"details": details_of(record | {"links": links}, read)}
+
+
+def _times_of(post: _Post, where: str) -> Message:
+    """`time` is the local one. `start` is not, since the local clock is put back in autumn."""
+    local = times_of(post.date) if post.date else {}
+    if not post.date_unixtime:
+        if not local:
+            raise InputError(f'{where}: the message has no "date".')
+        return local
+    universal = times_of(moment_of(post.date_unixtime, where))
+    return universal | local | {"start": universal["start"]}
 
 
 FORMAT = Format("telegram", (".json",), fits, read)

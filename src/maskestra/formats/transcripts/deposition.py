@@ -11,19 +11,21 @@ from maskestra.formats.transcripts.turns import TEXT, Line, dialogue_of_turns, f
 
 _MARK = re.compile(r"([QA])(?:\.?(\s{2,}|\t)|\. )")  # the group is a wide gap after it
 _MARGIN_TIME = re.compile(r"^\d\d:\d\d:\d\d\s+|\s\s\d\d:\d\d(?::\d\d)?$")  # of a video
-_NUMBERED_MARK = re.compile(rf"(?:\d\d:\d\d:\d\d\s+)?(?:\d{{1,6}}\s+)?{_MARK.pattern}")
+_NUMBERED_MARK = re.compile(rf"(?:[\d:]{{1,9}}\s+){{0,2}}{_MARK.pattern}")
+_SPACER = re.compile(r"(?<![^\W\d])·|·(?![^\W\d])")  # text from a PDF has it for spaces
+_SECTION = re.compile(r"(?:(?:FURTHER|CONTINUED|(?:RE-?)?(?:DIRECT|CROSS))[ -]){0,2}EXAMINATION")
 _EXAMINER = re.compile(r"(?:[A-Z -]{0,40}EXAMINATION )?BY ((?:M[RSX]|MRS|DR|THE)\b[^:]{1,60}):")
 
 
 def fits(file: File) -> bool:
     """Whether lines open with `Q.` and with `A.`, numbered or not."""
-    marks = (_NUMBERED_MARK.match(line.text) for line in file.once(filled_lines))
+    marks = (_NUMBERED_MARK.match(line.text) for line in file.once(_spaced_lines))
     return {mark[1] for mark in marks if mark} == {"Q", "A"}
 
 
 def read(file: File) -> Iterator[Dialogue]:
     """The speakers are Q, A and those who are named. `examiner` says who asks a question."""
-    lines = _without_margin_times(file.once(filled_lines), file)
+    lines = _without_margin_times(file.once(_spaced_lines), file)
     lines = _with_colons(without_numbers(lines, file))
     first = _first_turn(lines)
     spoken = []
@@ -33,6 +35,8 @@ def read(file: File) -> Iterator[Dialogue]:
         by_line = _EXAMINER.fullmatch(line.text)
         if by_line:
             examiner = by_line[1]
+        elif index >= first and _SECTION.fullmatch(line.text):
+            file.leave_out("section heading")
         elif index >= first:
             spoken.append(line)
             examiners[line.number] = examiner
@@ -42,6 +46,15 @@ def read(file: File) -> Iterator[Dialogue]:
             turn.fields["examiner"] = examiners[turn.number]
     title_pages = [line.text for line in lines[:first]]
     return dialogue_of_turns(file, [*title_pages, *preamble], turns)
+
+
+def _spaced_lines(file: File) -> list[Line]:
+    """The lines that are not blank, with spaces for the dots that stand for them."""
+    lines = (
+        line._replace(text=_SPACER.sub(" ", line.text).strip()) if "·" in line.text else line
+        for line in file.once(filled_lines)
+    )
+    return [line for line in lines if line.text]
 
 
 def _without_margin_times(lines: list[Line], file: File) -> list[Line]:

@@ -16,6 +16,7 @@ from maskestra.formats.transcripts import (
     teams_cues,
     typed,
     webex,
+    webex_chat,
     whisper_captions,
     whisper_cpp,
     whisper_json,
@@ -23,6 +24,7 @@ from maskestra.formats.transcripts import (
     whisper_text,
     word_transcribe,
     youtube,
+    youtube_json,
     zoom_captions,
     zoom_chat,
 )
@@ -43,6 +45,7 @@ TRANSCRIPTS = [
     teams_cues.FORMAT,
     typed.FORMAT,
     webex.FORMAT,
+    webex_chat.FORMAT,
     whisper_captions.FORMAT,
     whisper_cpp.FORMAT,
     whisper_json.FORMAT,
@@ -50,6 +53,7 @@ TRANSCRIPTS = [
     whisper_text.FORMAT,
     word_transcribe.FORMAT,
     youtube.FORMAT,
+    youtube_json.FORMAT,
     zoom_captions.FORMAT,
     zoom_chat.FORMAT,
 ]

@@ -7,7 +7,8 @@ from maskestra.formats.format import File
 from maskestra.formats.transcripts.names import split_label
 from maskestra.formats.transcripts.turns import Line
 
-_NUMBERED = re.compile(r"(\d{1,6})(?:[.)]?\s+(.*)|$)", re.S)
+# The first line of a page may have the page's number too, as in 00007:01.
+_NUMBERED = re.compile(r"(?:\d{4,5}:)?(\d{1,6})(?:[.)]?\s+(.*)|$)", re.S)
 _QUESTION = re.compile(r"Q\b")
 SHORTEST_PAGE = 10  # lines
 

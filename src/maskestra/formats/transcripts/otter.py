@@ -60,9 +60,26 @@ def turns_in(lines: Sequence[Line]) -> tuple[list[str], list[Turn]]:
             return None  # the speech is "10:30"
         if has_names and not heading["name"] and (current is None or not line.follows_blank):
             return None  # the recording's length under the title, or a line of speech
-        return Turn(line.number, heading["name"], fields={"start": seconds_in(heading["time"])})
+        name = heading["name"] and heading["name"].strip("*")  # Markdown's bold type
+        return Turn(line.number, name, fields={"start": seconds_in(heading["time"])})
 
-    return split_at_headings(lines, turn_at)
+    preamble, turns = split_at_headings(lines, turn_at)
+    if not has_names:
+        _take_names_above_times(preamble, turns)
+    return preamble, turns
+
+
+def _take_names_above_times(preamble: list[str], turns: list[Turn]) -> None:
+    """Text that is copied from Teams' window has each name on the line above its time."""
+    blocks_above = [preamble, *(turn.lines for turn in turns[:-1])]
+    if not preamble or any(len(block) < 2 for block in blocks_above[1:]):
+        return
+    last_lines = [block[-1] for block in blocks_above]
+    recur = len(set(last_lines)) <= len(last_lines) / 2
+    are_names = all(len(line) < 80 and not line.endswith((".", "?", "!")) for line in last_lines)
+    if are_names and (recur or all(map(names.is_capitalised, last_lines))):
+        for turn, block in zip(turns, blocks_above, strict=False):
+            turn.speaker = block.pop()
 
 
 def _headings(lines: Sequence[str]) -> dict[str, re.Match[str]]:

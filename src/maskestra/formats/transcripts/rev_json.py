@@ -11,6 +11,7 @@ from maskestra.formats.transcripts.segments import converted, dialogue_with, fir
 
 
 class _Element(Struct):
+    type: str = "text"
     value: str = ""
     ts: float | None = None
     end_ts: float | None = None
@@ -46,7 +47,8 @@ def _utterance(monologue: _Monologue) -> Said:
     values = [element.value for element in monologue.elements]
     timed = [element for element in monologue.elements if element.ts is not None]
     start, end = (timed[0].ts, timed[-1].end_ts) if timed else (None, None)
-    has_only_words = len(timed) == len(values)  # as with skip_punctuation, which drops spaces
+    # With skip_punctuation, Rev drops the spaces too.
+    has_only_words = all(element.type != "punct" for element in monologue.elements)
     return said(_speaker(monologue), (" " if has_only_words else "").join(values), start, end)
 
 

@@ -6,14 +6,7 @@ from collections.abc import Iterator
 from maskestra.dialogue import Dialogue
 from maskestra.formats.format import File, Format
 from maskestra.formats.transcripts.clock import seconds_in
-from maskestra.formats.transcripts.turns import (
-    TEXT,
-    Line,
-    Turn,
-    dialogue_of_turns,
-    filled_lines,
-    split_at_headings,
-)
+from maskestra.formats.transcripts.turns import TEXT, Line, Turn, dialogue_under_headings
 
 _GAP = r"(?:\t|\s{2,20})"
 _TURN = re.compile(rf"([^:：\t]{{0,79}}[^:：\s]){_GAP}(\d\d:\d\d:\d\d)(?:{_GAP}(.*)|$)")
@@ -27,7 +20,7 @@ def fits(file: File) -> bool:
 
 def read(file: File) -> Iterator[Dialogue]:
     """One utterance for each such line, with any lines that follow it."""
-    return dialogue_of_turns(file, *split_at_headings(file.once(filled_lines), _turn_at))
+    return dialogue_under_headings(file, _turn_at)
 
 
 def _turn_at(line: Line, current: Turn | None) -> Turn | None:

@@ -72,6 +72,13 @@ def split_at_headings(
     return preamble, turns
 
 
+def dialogue_under_headings(
+    file: File, turn_at: Callable[[Line, Turn | None], Turn | None]
+) -> Iterator[Dialogue]:
+    """The dialogue of a file that needs no more than `split_at_headings`."""
+    return dialogue_of_turns(file, *split_at_headings(file.once(filled_lines), turn_at))
+
+
 def dialogue_of_turns(
     file: File, preamble: Sequence[str], turns: Sequence[Turn], footer: Sequence[str] = ()
 ) -> Iterator[Dialogue]:

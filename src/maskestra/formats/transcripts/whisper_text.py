@@ -14,6 +14,7 @@ NUMBERED_SPEAKER = re.compile(r"\[SPEAKER_\d+\]:|\(speaker [\d?]\)")
 _SPEAKER = re.compile(r"\[([^\[\]]{1,80})\]:|\((speaker [\d?])\)|\[\[([^\[\]]{1,80})\]\]")
 _UNKNOWN = "speaker ?"
 _PRINTED_TIMES = re.compile(rf"\[({TIME}) --> ({TIME})\]")
+_TURN_MARK = "[SPEAKER_TURN]"  # from --tinydiarize, which finds changes but no speakers
 _LRC_TIME = re.compile(r"\[(\d{2,3}:[0-5]\d\.\d\d)\]")
 _LRC_CREDIT = "[by:whisper.cpp]"
 _AUDACITY_TIMES = re.compile(r"(\d{1,9}\.?\d{0,20})\t(\d{1,9}\.?\d{0,20})(?:\t|$)")
@@ -63,6 +64,8 @@ def _turn_at(line: Line, file: File) -> Turn:
         match = _PRINTED_TIMES.match(line.text) or _LRC_TIME.match(line.text)
         times = map(seconds_in, match.groups() if match else ())
     speaker, text = split_speaker(line.text[match.end() if match else 0 :].lstrip())
+    file.leave_out("turn mark", text.endswith(_TURN_MARK))
+    text = text.removesuffix(_TURN_MARK).rstrip()
     return Turn(line.number, speaker, [text], dict(zip(("start", "end"), times, strict=False)))
 
 

@@ -6,14 +6,7 @@ from collections.abc import Iterator
 from maskestra.dialogue import Dialogue
 from maskestra.formats.format import File, Format
 from maskestra.formats.transcripts.clock import seconds_in
-from maskestra.formats.transcripts.turns import (
-    TEXT,
-    Line,
-    Turn,
-    dialogue_of_turns,
-    filled_lines,
-    split_at_headings,
-)
+from maskestra.formats.transcripts.turns import TEXT, Line, Turn, dialogue_under_headings
 
 _HEADING = re.compile(r"\[(.{0,100})\] (\d\d?:\d\d:\d\d(?: [AP]M)?)")
 _NAMELESS = re.compile(r"(\d\d:\d\d:\d\d) (?!.{1,80}: )(.+)")  # as older versions write a line
@@ -29,7 +22,7 @@ def fits(file: File) -> bool:
 
 def read(file: File) -> Iterator[Dialogue]:
     """`start` is the time of day."""
-    return dialogue_of_turns(file, *split_at_headings(file.once(filled_lines), _turn_at))
+    return dialogue_under_headings(file, _turn_at)
 
 
 def _turn_at(line: Line, current: Turn | None) -> Turn | None:

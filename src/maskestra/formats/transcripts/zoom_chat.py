@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from maskestra.dialogue import Dialogue
+from maskestra.errors import InputError
 from maskestra.formats.format import File, Format
 from maskestra.formats.transcripts.clock import DATE, seconds_in
 from maskestra.formats.transcripts.turns import (
@@ -19,10 +20,13 @@ from maskestra.formats.transcripts.turns import (
 _STAMP = rf"(?:(?P<date>{DATE}) )?(?P<time>\d\d?:\d\d:\d\d(?: [AP]M)?)"
 # The words for "from" and "to", in the languages of Zoom's client that are known here.
 _FROM_AND_TO = {"From": "[Tt]o", "Von": "[Aa]n", "De": "para|à|a", "Van": "aan", "Da": "a"}
+_FROM_AND_TO |= {"開始": "終了", "발신자": "수신자", "從": "對", "": "對"}
 _SAVED = re.compile(
-    rf"{_STAMP}\s{{1,4}}(?P<from>{'|'.join(_FROM_AND_TO)})\s(?P<names>[^:]{{1,200}}):(?P<text>.*)"
+    rf"{_STAMP}(?P<gap>\s{{1,4}})(?P<from>{'|'.join(_FROM_AND_TO)})\s"
+    r"(?P<names>[^:]{1,200}):(?P<text>.*)"
 )
 _CLOUD = re.compile(rf"{_STAMP}\t(?P<names>[^\t]{{1,100}}):(?:\t(?P<text>.*)|$)")
+_ANY_HEADING = re.compile(rf"{_STAMP}\s.*:")
 _REPLY = re.compile(r'Replying to ["“](.*?)(?:\.\.\.|…)?["”]')
 _REACTION = re.compile(r'Reacted to ["“].*["”] with .{1,20}|Removed a .{1,20} reaction from .*')
 KEY_LENGTH = 10  # characters by which a quoted message is looked up
@@ -30,14 +34,27 @@ MOST_ALIKE = 50  # messages with that opening that are tried, from the latest ba
 
 
 def fits(file: File) -> bool:
-    """Whether one of the first lines opens a message, and no typed turn stands above it."""
+    """Whether one of the first lines opens a message, and no typed turn stands above it.
+
+    Under Zoom's own name for it, a chat in an unknown language fits too, so that it is refused.
+    """
     for line in file.head[:3]:
-        saved = _SAVED.match(line)
-        if _CLOUD.match(line) or (saved and (saved["from"] == "From" or _recipient(saved))):
+        if _CLOUD.match(line) or _is_surely_saved(line):
+            return True
+        if "meeting_saved_" in file.stem and "chat" in file.stem and _ANY_HEADING.match(line):
             return True
         if ": " in line:
             break
     return False
+
+
+def _is_surely_saved(line: str) -> bool:
+    """Since "De" may also begin a name, it needs a recipient, or the gap of older versions."""
+    saved = _SAVED.match(line)
+    if saved is None:
+        return False
+    is_older = bool(saved["from"]) and saved["gap"] == "\t "
+    return saved["from"] == "From" or is_older or _recipient(saved) is not None
 
 
 def read(file: File) -> Iterator[Dialogue]:
@@ -46,9 +63,17 @@ def read(file: File) -> Iterator[Dialogue]:
     is_cloud = any(_CLOUD.match(line.text) for line in lines[:3])
 
     def turn_at(line: Line, current: Turn | None) -> Turn | None:
+        if line.is_indented and not lines[0].is_indented:
+            return None  # a heading here was pasted into a message
         match = (_CLOUD if is_cloud else _SAVED).match(line.text)
-        is_pasted = line.is_indented and not lines[0].is_indented
-        return _turn_of(match, line.number) if match and not is_pasted else None
+        if match and (is_cloud or match["from"] or _recipient(match)):
+            return _turn_of(match, line.number)
+        if current is None and _ANY_HEADING.match(line.text):
+            raise InputError(
+                f'{file.path}, line {line.number}: the words for "From" and "to" are in an unknown '
+                'language. Replace them, as in "09:30:04 From Ana to Everyone:".'
+            )
+        return None
 
     preamble, turns = split_at_headings(lines, turn_at)
     _mark_replies_and_reactions(turns)
@@ -58,7 +83,9 @@ def read(file: File) -> Iterator[Dialogue]:
 def _recipient(match: re.Match[str]) -> re.Match[str] | None:
     """The sender and the recipient, if the heading has both."""
     word = match.groupdict().get("from")
-    return re.fullmatch(rf"(.+)\s(?:{_FROM_AND_TO[word]})\s(.+)", match["names"]) if word else None
+    if word is None:
+        return None
+    return re.fullmatch(rf"(.+)\s(?:{_FROM_AND_TO[word]})\s(.+)", match["names"])
 
 
 def _turn_of(match: re.Match[str], number: int) -> Turn:
