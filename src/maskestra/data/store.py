@@ -12,7 +12,7 @@ import numpy as np
 from maskestra.data.ragged import Array
 from maskestra.files import cached, digest
 
-VERSION = 8  # of the arrays' layout and meaning: raise it when either changes
+VERSION = 9  # of the arrays' layout and meaning: raise it when either changes
 Arrays = dict[str, Array]
 T = TypeVar("T")
 

@@ -40,10 +40,16 @@ def as_object(value: Any, where: str) -> dict[str, Any]:
     return value
 
 
+def first_of(items: Any) -> dict[str, Any]:
+    """For a signature: the first object of a list, or an empty one if there is none."""
+    first = items[0] if isinstance(items, list) and items else None
+    return first if isinstance(first, dict) else {}
+
+
 def as_shape(value: Any, shape: type[T], where: str) -> T:
-    """The JSON value as a `msgspec.Struct` of the keys that its producer writes."""
+    """The JSON value as a `msgspec.Struct` of its producer's keys. Numbers may be given as text."""
     try:
-        return msgspec.convert(value, shape)
+        return msgspec.convert(value, shape, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"{where}: {error!s:.200}.") from None
 

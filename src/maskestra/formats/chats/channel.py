@@ -82,13 +82,6 @@ def details_of(record: dict[str, Any], read: Collection[str]) -> dict[str, Any]:
     return {key: value for key, value in record.items() if key not in read and not _is_blank(value)}
 
 
-def first_message(record: dict[str, Any]) -> dict[str, Any]:
-    """For signatures: the first of an object's `messages`, or else an empty object."""
-    messages = record.get("messages")
-    first = messages[0] if isinstance(messages, list) and messages else None
-    return first if isinstance(first, dict) else {}
-
-
 def times_of(moment: datetime) -> Message:
     """A message's `time` and `start`. A moment without a zone is taken as it stands."""
     in_a_zone = moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -124,14 +124,16 @@ def _keep_time_running(messages: list[Message]) -> None:
     has_dates = any("time" in message for message in timed)
     period = _period_of(timed)
     passed = 0
-    previous = -DAY
+    previous = -DAY  # so that a day which is announced before any message is the first
     first_day = None
     for message in messages:
         if "start" in message:
             if message["start"] + passed < previous - HOUR:
                 passed += period
             previous = message["start"] = message["start"] + passed
-        elif not has_dates and (day := _announced_day(message)):
+            continue
+        day = None if has_dates else _announced_day(message)
+        if day:
             first_day = first_day or day - int(previous // DAY) - 1
             passed = (day - first_day) * DAY
 

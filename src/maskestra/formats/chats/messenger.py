@@ -12,12 +12,11 @@ from maskestra.formats.chats.channel import (
     Message,
     channel_of,
     details_of,
-    first_message,
     moment_of,
     times_of,
 )
 from maskestra.formats.format import File, Format, Parts
-from maskestra.formats.values import as_shape
+from maskestra.formats.values import as_shape, first_of
 
 EVENTS = {"Subscribe", "Unsubscribe", "Call"}
 
@@ -43,7 +42,7 @@ class _EncryptedPost(Struct, rename="camel"):
 
 def fits(file: File) -> bool:
     """Whether the first message has the sender and the time of either export."""
-    keys = first_message(file.first_object).keys()
+    keys = first_of(file.first_object.get("messages")).keys()
     return keys >= {"sender_name", "timestamp_ms"} or keys >= {"senderName", "timestamp"}
 
 
@@ -52,7 +51,7 @@ def read(files: Iterable[File]) -> Iterator[Dialogue]:
     messages: list[Message] = []
     for file in files:
         chat = as_shape(file.value, _Chat, str(file.path))
-        is_encrypted = "senderName" in first_message(file.value)
+        is_encrypted = "senderName" in first_of(chat.messages)
         read_message = _encrypted_message if is_encrypted else _message
         own = [
             read_message(record, f"{file.path}, message {number}")

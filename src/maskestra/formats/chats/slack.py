@@ -13,12 +13,11 @@ from maskestra.formats.chats.channel import (
     Message,
     channel_of,
     details_of,
-    first_message,
     moment_of,
     times_of,
 )
 from maskestra.formats.format import JSON, File, Format, Parts
-from maskestra.formats.values import as_shape, value_in
+from maskestra.formats.values import as_shape, first_of, value_in
 
 DAY_FILE = re.compile(r"\d{4}-\d\d-\d\d")
 MEMBER_LISTS = ("users.json", "org_users.json")
@@ -69,7 +68,7 @@ class _Post(Struct):
 
 def fits(file: File) -> bool:
     """Whether the first message has Slack's `type` and `ts`. The API lists them in an object."""
-    first = first_message(file.first_object) or file.first_object
+    first = first_of(file.first_object.get("messages")) or file.first_object
     return first.get("type") == "message" and isinstance(first.get("ts"), str)
 
 
@@ -100,7 +99,7 @@ def read(files: Iterable[File]) -> Iterator[Dialogue]:
 
 def _records(file: File) -> Iterator[tuple[Any, str]]:
     for record, where in file.records():
-        if isinstance(record, dict) and first_message(record):
+        if isinstance(record, dict) and first_of(record.get("messages")):
             for number, message in enumerate(record["messages"], 1):
                 yield message, f"{where}, message {number}"
         else:

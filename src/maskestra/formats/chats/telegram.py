@@ -12,12 +12,11 @@ from maskestra.formats.chats.channel import (
     Message,
     channel_of,
     details_of,
-    first_message,
     moment_of,
     times_of,
 )
 from maskestra.formats.format import File, Format
-from maskestra.formats.values import as_shape
+from maskestra.formats.values import as_shape, first_of
 
 CHAT_LISTS = ("chats", "left_chats")
 
@@ -59,7 +58,7 @@ def fits(file: File) -> bool:
     export = file.first_object
     if any(isinstance(export.get(key), dict) and "list" in export[key] for key in CHAT_LISTS):
         return True
-    first = first_message(export)
+    first = first_of(export.get("messages"))
     has_sender = not first.keys().isdisjoint({"from", "from_id", "actor", "actor_id"})
     return has_sender and first.keys() >= {"id", "type", "date", "text"}
 

@@ -8,7 +8,8 @@ from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
 from maskestra.formats.format import JSON, File, Format, each_record
 from maskestra.formats.transcripts.joining import Said, join_words
-from maskestra.formats.transcripts.segments import converted, dialogue_with, said
+from maskestra.formats.transcripts.segments import dialogue_with, said
+from maskestra.formats.values import as_shape
 
 _OWN_KEYS = {"audio_url", "audio_duration", "acoustic_model"}
 _USED = ("utterances", "words", "text")
@@ -37,7 +38,7 @@ def fits(file: File) -> bool:
 
 def dialogue_of(record: dict[str, Any], where: str) -> Dialogue:
     """Without `utterances`, the words are joined into sentences."""
-    transcript = converted(record, _Transcript, where)
+    transcript = as_shape(record, _Transcript, where)
     if transcript.status != "completed":
         raise InputError(
             f"{where}: the status is {transcript.status!r:.40}, so it has no transcript. "

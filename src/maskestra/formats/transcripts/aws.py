@@ -9,8 +9,9 @@ from msgspec import Struct
 from maskestra.dialogue import Dialogue
 from maskestra.formats.format import JSON, File, Format, each_record
 from maskestra.formats.transcripts.joining import Said, join_cues, join_words
-from maskestra.formats.transcripts.segments import converted, dialogue_with, said
+from maskestra.formats.transcripts.segments import dialogue_with, said
 from maskestra.formats.units import joined
+from maskestra.formats.values import as_shape
 
 
 class _Alternative(Struct):
@@ -61,7 +62,7 @@ def fits(file: File) -> bool:
 
 def dialogue_of(record: dict[str, Any], where: str) -> Dialogue:
     """An utterance is a speaker's segment. Without speakers, or by channel, it is a sentence."""
-    results = converted(record, _Job, where).results
+    results = as_shape(record, _Job, where).results
     if results.channel_labels:
         utterances = []
         for channel in results.channel_labels.channels:

@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from maskestra.dialogue import Dialogue
 from maskestra.formats.format import JSON, File, Format, each_record
-from maskestra.formats.transcripts.segments import converted, dialogue_with, first_of, said
+from maskestra.formats.transcripts.segments import dialogue_with, said
+from maskestra.formats.values import as_shape, first_of
 
 
 class _Turn(Struct, rename="pascal"):
@@ -30,7 +31,7 @@ def fits(file: File) -> bool:
 def dialogue_of(record: dict[str, Any], where: str) -> Dialogue:
     """The speakers are AGENT and CUSTOMER."""
     utterances = []
-    for turn in converted(record, _Call, where).transcript:
+    for turn in as_shape(record, _Call, where).transcript:
         start, end = turn.begin_offset_millis / 1000, turn.end_offset_millis / 1000
         utterance = said(turn.participant_id or turn.participant_role, turn.content, start, end)
         if turn.sentiment:

@@ -98,15 +98,15 @@ def _speakers(pieces: list[_Piece]) -> set[str]:
     share_labelled = sum(1 for start in starts if start.label) / max(len(starts), 1)
     is_mostly_labelled = share_labelled > 0.5
     opening_labels = {start.label for start in starts}
-    speakers = set()
     verdicts = verdicts_on([piece.opening for piece in pieces])
-    has_nicknames = any(x.islower() and verdicts[x] is Verdict.SPEAKER for x in verdicts)
+    speakers = {label for label, verdict in verdicts.items() if verdict is Verdict.SPEAKER}
+    has_nicknames = any(map(str.islower, speakers))
     for label, verdict in verdicts.items():
+        if verdict is not Verdict.DOUBTFUL or names.is_heading(label):
+            continue
         least_share = 0.5 if label.islower() else 0.8  # "Big news" is spelt like a sentence
         is_usual = share_labelled > least_share or (has_nicknames and " " not in label)
-        is_likely = names.is_capitalised(label) or (is_usual and label in opening_labels)
-        is_likely &= not names.is_heading(label)
-        if verdict is Verdict.SPEAKER or (verdict is Verdict.DOUBTFUL and is_likely):
+        if names.is_capitalised(label) or (is_usual and label in opening_labels):
             speakers.add(label)
     if speakers and (is_mostly_labelled or _names_its_speakers(pieces, speakers)):
         return speakers

@@ -7,8 +7,9 @@ from msgspec import Struct
 from maskestra.dialogue import Dialogue
 from maskestra.formats.format import JSON, File, Format, each_record
 from maskestra.formats.transcripts.joining import join_cues, join_words
-from maskestra.formats.transcripts.segments import converted, dialogue_with, first_of, said
+from maskestra.formats.transcripts.segments import dialogue_with, said
 from maskestra.formats.transcripts.speakers import names_hold
+from maskestra.formats.values import as_shape, first_of
 
 
 class _Segment(Struct, rename="camel"):
@@ -29,7 +30,7 @@ def fits(file: File) -> bool:
 
 def dialogue_of(record: dict[str, Any], where: str) -> Dialogue:
     """The dialogue of one episode."""
-    segments = converted(record, _Transcript, where).segments
+    segments = as_shape(record, _Transcript, where).segments
     holds = names_hold([segment.speaker or None for segment in segments])
     cues = []
     speaker = None

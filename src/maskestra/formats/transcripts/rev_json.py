@@ -7,7 +7,8 @@ from msgspec import Struct
 from maskestra.dialogue import Dialogue
 from maskestra.formats.format import JSON, File, Format, each_record
 from maskestra.formats.transcripts.joining import Said
-from maskestra.formats.transcripts.segments import converted, dialogue_with, first_of, said
+from maskestra.formats.transcripts.segments import dialogue_with, said
+from maskestra.formats.values import as_shape, first_of
 
 
 class _Element(Struct):
@@ -39,7 +40,7 @@ def fits(file: File) -> bool:
 
 def dialogue_of(record: dict[str, Any], where: str) -> Dialogue:
     """One utterance for each monologue."""
-    monologues = converted(record, _Transcript, where).monologues
+    monologues = as_shape(record, _Transcript, where).monologues
     return dialogue_with(map(_utterance, monologues), record, ["monologues"], where)
 
 

@@ -76,8 +76,10 @@ def turns_in(lines: Sequence[Line], file: File) -> tuple[list[str], list[Turn]]:
             preamble.append(line.text)
             continue
         elif "date" in stamp or (stamp and line.text[0] in "[("):
-            speaker = None if "date" in stamp else turns[-1].speaker  # a log's own line has a date
-            turns.append(Turn(line.number, speaker, [_split_stamp(line.text)[1]], stamp))
+            # A time in brackets starts a new utterance. With a date, it is a log's own notice.
+            speaker = None if "date" in stamp else turns[-1].speaker
+            _, text = _split_stamp(line.text)
+            turns.append(Turn(line.number, speaker, [text], stamp))
         elif stamp_above:
             turns.append(Turn(line.number, turns[-1].speaker, [line.text], stamp_above))
         else:

@@ -7,7 +7,8 @@ from msgspec import Struct, field
 from maskestra.dialogue import Dialogue
 from maskestra.formats.format import JSON, File, Format, each_record
 from maskestra.formats.transcripts.joining import OPENS_TURN, join_cues
-from maskestra.formats.transcripts.segments import converted, dialogue_with, first_of, said
+from maskestra.formats.transcripts.segments import dialogue_with, said
+from maskestra.formats.values import as_shape, first_of
 
 
 class _Offsets(Struct):
@@ -35,7 +36,7 @@ def dialogue_of(record: dict[str, Any], where: str) -> Dialogue:
     """The speakers are called as in whisper.cpp's other outputs."""
     cues = []
     opens_turn = False
-    for segment in converted(record, _Output, where).transcription:
+    for segment in as_shape(record, _Output, where).transcription:
         speaker = None if segment.speaker == "?" else f"speaker {segment.speaker}"
         cue = said(speaker, segment.text, segment.offsets.start / 1000, segment.offsets.end / 1000)
         cues.append(cue | {OPENS_TURN: opens_turn})

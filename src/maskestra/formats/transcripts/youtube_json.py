@@ -7,7 +7,8 @@ from msgspec import Struct, field
 from maskestra.dialogue import Dialogue
 from maskestra.formats.format import ONE_JSON_VALUE, File, Format, each_record
 from maskestra.formats.transcripts.joining import OPENS_TURN, join_cues
-from maskestra.formats.transcripts.segments import converted, dialogue_with, first_of, said
+from maskestra.formats.transcripts.segments import dialogue_with, said
+from maskestra.formats.values import as_shape, first_of
 
 NEW_SPEAKER = ">>"
 _ABOUT_DISPLAY = ("wireMagic", "pens", "wsWinStyles", "wpWinPositions")
@@ -35,7 +36,7 @@ def fits(file: File) -> bool:
 def dialogue_of(record: dict[str, Any], where: str) -> Dialogue:
     """Events without words only open a window or break a line."""
     cues = []
-    for event in converted(record, _Captions, where).events:
+    for event in as_shape(record, _Captions, where).events:
         text = " ".join("".join(piece.utf8 for piece in event.pieces).split())
         start, end = event.start / 1000, (event.start + event.duration) / 1000
         cue = said(None, text.removeprefix(NEW_SPEAKER), start, end)
