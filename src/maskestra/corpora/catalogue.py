@@ -4,7 +4,19 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from maskestra.corpora import ami, constitution, dialsum, discourse, piped, scotus, sgd
+from maskestra.corpora import (
+    ami,
+    casino,
+    constitution,
+    dailydialog,
+    dialsum,
+    discourse,
+    persuasion,
+    piped,
+    scotus,
+    sgd,
+    talkmoves,
+)
 from maskestra.dialogue import Dialogue
 from maskestra.formats.references import Reference
 
@@ -110,6 +122,50 @@ CATALOGUE = {
         megabytes=360,
         dialogues=scotus.dialogues,
         cites="constitution",
+    ),
+    "talkmoves": Entry(
+        about="Maths lessons with the teacher's seven talk moves, in the field move",
+        makers="Suresh et al. 2022",
+        terms="CC BY-NC-SA 4.0",
+        repository="SumnerLab/TalkMoves",
+        commit="869b9406de268ebab0f1b9a3bccde0b416b97290",
+        folder="data",
+        files=[talkmoves.FILE],
+        checksum="b0bb4efbaa85bfbb0e68b3b0743680c20dda360e6f01a4eff59899d5006d6c97",
+        dialogues=talkmoves.dialogues,
+    ),
+    "persuasion": Entry(
+        about="Charity chats with the persuader's ten strategies or none, in the field strategy",
+        makers="Wang et al. 2019; this copy by Ghosal et al. 2020",
+        terms="MIT (the repository)",
+        repository="declare-lab/dialogue-understanding",
+        commit="911a76077a09e0c0dbf4f13cc04afe1c0ca7731d",
+        folder="roberta-end-to-end/datasets/_original/persuasion",
+        files=[persuasion.FILE],
+        checksum="4ceef0f66f1af65bd6f596800be5dd54e00d79e82a1ed3f8511dc4fa8445bfeb",
+        dialogues=persuasion.dialogues,
+    ),
+    "dailydialog": Entry(
+        about="2,000 everyday dialogues with four acts, and emotions",
+        makers="Li et al. 2017; this copy by Ghosal et al. 2020",
+        terms="CC BY-NC-SA 4.0",
+        repository="declare-lab/dialogue-understanding",
+        commit="911a76077a09e0c0dbf4f13cc04afe1c0ca7731d",
+        folder="roberta-end-to-end/datasets/_original/dailydialog",
+        files=dailydialog.FILES,
+        checksum="74d612bbd2a973b8066e7c43eec086a7df8f128a9f51817f34d2d8a7726bb345",
+        dialogues=dailydialog.dialogues,
+    ),
+    "casino": Entry(
+        about="Negotiations with nine strategies, several an utterance, in the field strategy",
+        makers="Chawla et al. 2021",
+        terms="CC BY 4.0",
+        repository="kushalchawla/CaSiNo",
+        commit="2f6ed4a6a55110152a7699fbaa8150d6036314be",
+        folder="data/split",
+        files=casino.FILES,
+        checksum="094d3f5bae760639a6a524c5d687c5ebfd7da65773557e2842e37620c172c24b",
+        dialogues=casino.dialogues,
     ),
     "stac": Entry(
         about="Chats during games of The Settlers of Catan, with links and 16 relations",
