@@ -1,7 +1,8 @@
-# Tag each utterance with one label or several, from scratch or from a pretrained model.
-#   maskestra fit --config tag --data.train=labelled.csv --model.init_from=runs/base/model --out runs/acts
+# Tag each utterance with one label or several. A few hundred labels are enough to start.
+#   maskestra fit --config tag --data.train=labelled.csv --out runs/acts
 # Labels are read from the field `label`. Name another with --model.heads.tag.field=act.
 model:
+  encoder: Frozen
   heads:
     tag:
       class_path: TagHead
@@ -10,6 +11,9 @@ model:
         dropout: 0.5
         viterbi: false
   learning_rate: 1.0e-3
+# Up to this many labels, the head is solved in one step and cross-validated.
+solve_up_to: 4000
+# With more, or with another encoder, it is trained by gradient as follows.
 data:
   batch_tokens: 4096
 trainer:

@@ -4,6 +4,7 @@ from maskestra.encoders.base import Encoded, Encoder
 from maskestra.encoders.bilstm import BiLSTM
 from maskestra.encoders.crf_asn import CRFASN
 from maskestra.encoders.dahs2s import DAHS2S
+from maskestra.encoders.frozen import Frozen
 from maskestra.encoders.hblstm_crf import HBLSTMCRF
 from maskestra.encoders.role_aware import RoleAware
 from maskestra.encoders.transformer import Transformer
@@ -18,6 +19,7 @@ __all__ = [
     "BiLSTM",
     "Encoded",
     "Encoder",
+    "Frozen",
     "RoleAware",
     "Transformer",
 ]

@@ -38,14 +38,17 @@ class Transformer(Encoder):
         learning_rate: The rate of the checkpoint's own weights.
         passage_tokens: The most tokens that the checkpoint reads at once.
         dropout: The dropout of the layers that are added to it.
+        apart: Whether the checkpoint reads each utterance alone, and without its speaker.
+        tune_words: Whether its word embeddings are trained too.
     """
 
     checkpoint: str = "sentence-transformers/all-MiniLM-L6-v2"
     learning_rate: float = 1e-4
     passage_tokens: int = 256
     dropout: float = 0.1
+    apart: bool = False
+    tune_words: bool = True
 
-    reads_apart = False
     learns_tokenizer = False
     tokenizer_settings = ("checkpoint",)
 
@@ -63,6 +66,10 @@ class Transformer(Encoder):
     @property
     def _model(self) -> Any:
         return self._unregistered[0]
+
+    @property
+    def reads_apart(self) -> bool:  # type: ignore[override]
+        return self.apart
 
     @property
     def width(self) -> int:
@@ -85,16 +92,20 @@ class Transformer(Encoder):
         self._read_passages = PassageReader(self.backbone)
         self._longest_passage = min(self.passage_tokens, models.most_tokens(model) or sys.maxsize)
 
-        word_width = model.get_input_embeddings().embedding_dim
-        self.word_speakers = SpeakerEmbedding(schema.roles, word_width)
-        self.voices = nn.Embedding(VOICES + 1, word_width, padding_idx=0)
-        for weight in (*self.word_speakers.parameters(), self.voices.weight):
-            weight.data.zero_()  # at first the checkpoint reads what it was trained on
+        model.get_input_embeddings().requires_grad_(self.tune_words)
+        if not self.apart:
+            self._add_word_speakers(schema, model.get_input_embeddings().embedding_dim)
         self.own_norm = nn.LayerNorm(self.width)
         self.context_norm = nn.LayerNorm(self.width)
         self.speakers = SpeakerEmbedding(schema.roles, self.width)
         self.dialogue_lstm = LSTM(self.width, self.width // 2)
         self.drop = Dropout(self.dropout)
+
+    def _add_word_speakers(self, schema: Schema, word_width: int) -> None:
+        self.word_speakers = SpeakerEmbedding(schema.roles, word_width)
+        self.voices = nn.Embedding(VOICES + 1, word_width, padding_idx=0)
+        for weight in (*self.word_speakers.parameters(), self.voices.weight):
+            weight.data.zero_()  # at first the checkpoint reads what it was trained on
 
     def _open(self, tokenizer: Tokenizer) -> Any:
         """The pretrained model, checked against its own forward pass."""
@@ -114,7 +125,9 @@ class Transformer(Encoder):
         return model
 
     def rates(self) -> dict[Tensor, float]:
-        weights = [*self._model.parameters(), *self.word_speakers.parameters()]
+        weights = list(self._model.parameters())
+        if not self.apart:
+            weights += self.word_speakers.parameters()
         return dict.fromkeys(weights, self.learning_rate)
 
     def read(self, inputs: Inputs) -> Encoded:
@@ -131,6 +144,8 @@ class Transformer(Encoder):
         words = self.backbone.get_input_embeddings()(torch.cat([inputs.tokens, marks]))
         if "embedding_scale" in self.fitted:
             words = words * self.fitted["embedding_scale"]
+        if self.apart:
+            return words
 
         voices = torch.where(inputs.speakers == ABSENT, 0, inputs.speakers % VOICES + 1)
         speakers = self.word_speakers(inputs.roles, inputs.turns)
@@ -140,7 +155,8 @@ class Transformer(Encoder):
 
     def _token_states(self, inputs: Inputs) -> Tensor:
         """(tokens, width): the checkpoint's state of each token, within its passage."""
-        passages = Passages.of(inputs, self._longest_passage, opener=not self.has_decoder)
+        opener = not self.has_decoder
+        passages = Passages.of(inputs, self._longest_passage, opener, self.apart)
         embeddings = self._embed(inputs)
         states = []
         for sources, group in passages.groups:

@@ -48,6 +48,7 @@ class Head(Component):
     use_references: bool | None = False
 
     predicts: ClassVar[bool] = False
+    reads_tokens: ClassVar[bool] = True  # whether it may need token states or word embeddings
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -69,6 +70,11 @@ class Head(Component):
     def unsuited(self, encoder: Encoder) -> str | None:
         """Why it has nothing to teach this encoder, if so. It is then left out."""
         return None
+
+    @property
+    def solves(self) -> bool:
+        """Whether it is a `SolvingHead` whose settings let it be solved on fixed features."""
+        return False
 
     def build(self, encoder: Encoder, schema: Schema) -> None:
         """Make the layers. By now `use_references` is true or false."""

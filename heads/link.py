@@ -125,6 +125,8 @@ class LinkHead(Head):
 
     predicts = True
 
+    reads_tokens = False
+
     @property
     def task(self) -> Attach:
         self.require_positive("distance", "hidden")
@@ -138,7 +140,7 @@ class LinkHead(Head):
     def build(self, encoder: Encoder, schema: Schema) -> None:
         width = self.context_width(encoder)
         if self.features:
-            width += 4 * encoder.width  # for `Encoded.own_views`
+            width += encoder.own_width
         self.drop = Dropout(self.dropout)
         # A layer over [parent; child] is the sum of a layer over each, which pairs can share.
         self.ends = Linear(width, self.hidden * (4 if self.features else 2))

@@ -15,15 +15,17 @@ from maskestra.data.ragged import Ragged
 from maskestra.data.schema import ABSENT, Field, Schema
 from maskestra.data.targets import Choices
 from maskestra.data.task import Request, Scope, Task
-from maskestra.dialogue import Dialogue
+from maskestra.dialogue import Dialogue, label_key
 from maskestra.encoders import Encoded, Encoder
 from maskestra.errors import InputError
 from maskestra.heads.base import Loss
-from maskestra.heads.labelling import LabellingHead
+from maskestra.heads.solving import SolvingHead
 from maskestra.layers.crf import CRF
 from maskestra.layers.dropout import Dropout
+from maskestra.layers.features.blocks import Features, means, rows_of
+from maskestra.layers.features.classifier import FeatureClassifier
 from maskestra.layers.linear import Classifier
-from maskestra.layers.pooling import DialoguePooling
+from maskestra.layers.pooling import DialoguePooling, pool
 from maskestra.scoring import Tally, labels
 
 
@@ -71,7 +73,7 @@ class Tag(Task):
         return Request(index=index, choices=Choices.labelled(gold, example.schema[self.field]))
 
 
-class TagHead(LabellingHead):
+class TagHead(SolvingHead):
     """Give each utterance, or each dialogue, one label; several if the training data has lists.
 
     Args:
@@ -92,6 +94,8 @@ class TagHead(LabellingHead):
     own_state: bool = True
     dropout: float = 0.3
 
+    reads_tokens = False
+
     @property
     def task(self) -> Tag:
         self.require_share("dropout")
@@ -108,19 +112,37 @@ class TagHead(LabellingHead):
     def several(self) -> bool:
         return self.labels.several
 
+    @property
+    def solves(self) -> bool:
+        return super().solves and not self.crf
+
+    @property
+    def of_features(self) -> FeatureClassifier:
+        assert self.linear is not None
+        return self.linear
+
     def build(self, encoder: Encoder, schema: Schema) -> None:
         for role in self.roles:
             if schema.roles.index(role) == ABSENT:
                 raise InputError(f"TagHead: no training utterance has the role {role}.")
         self.labels = schema[self.task.field]
+        self.classifier: Classifier | None = None
+        self.pooling: DialoguePooling | None = None
+        self.linear: FeatureClassifier | None = None
+        if encoder.width:
+            self._build_for_states(encoder)
+        if encoder.feature_widths:
+            self.linear = FeatureClassifier(encoder.feature_widths, self.labels.names)
+        self.chain = self._make_chain(encoder)
+
+    def _build_for_states(self, encoder: Encoder) -> None:
         width = self.context_width(encoder)
-        if self.level == "dialogue":
+        if self.level == "dialogue" and encoder.has_tokens:
             self.pooling = DialoguePooling(encoder.width, encoder.word_embedding())
-        elif self.own_state:
-            width += 4 * encoder.width  # for `Encoded.own_views`
+        elif self.level == "utterance" and self.own_state:
+            width += encoder.own_width
         self.drop = Dropout(self.dropout)
         self.classifier = Classifier(width, self.labels.names)
-        self.chain = self._make_chain(encoder)
 
     def _make_chain(self, encoder: Encoder) -> CRF | None:
         """A CRF, if one is wanted and each utterance has a single label."""
@@ -128,18 +150,35 @@ class TagHead(LabellingHead):
         self.require("crf", can_chain or not self.crf, "off, unless each utterance has one label")
         wanted = encoder.crf if self.crf is None else self.crf
         if can_chain and wanted:
-            return CRF(len(self.labels), self.classifier.rows)
+            return CRF(len(self.labels), [label_key(name) for name in self.labels.names])
         return None
 
     def scores(self, encoded: Encoded, targets: Targets) -> Tensor:
+        """(targets, labels): the logits from the states and from the features, added up."""
+        logits = []
+        if self.classifier is not None:
+            states_of = (
+                self._dialogue_states if self.level == "dialogue" else self._utterance_states
+            )
+            logits.append(self.classifier(self.drop(states_of(encoded, targets.index))))
+        if self.linear is not None:
+            logits.append(self.linear(self.features(encoded, targets)))
+        return sum(logits[1:], logits[0])
+
+    def features(self, encoded: Encoded, targets: Targets) -> Features:
+        features = encoded.features
         if self.level == "dialogue":
-            states = self._dialogue_states(encoded, targets.index)
-        else:
-            states = self._utterance_states(encoded, targets.index)
-        return self.classifier(self.drop(states))  # (targets, labels)
+            examples = encoded.inputs.examples
+            features = {name: means(block, examples) for name, block in features.items()}
+        rows = targets.index.cpu().numpy()
+        return {name: rows_of(block, rows) for name, block in features.items()}
 
     def _dialogue_states(self, encoded: Encoded, dialogues: Tensor) -> Tensor:
-        pooled = [self.pooling(encoded.tokens, state, encoded.inputs) for state in encoded.contexts]
+        inputs = encoded.inputs
+        if self.pooling is None:
+            pooled = [pool(state, inputs.examples, "mean") for state in encoded.contexts]
+        else:
+            pooled = [self.pooling(encoded.tokens, state, inputs) for state in encoded.contexts]
         return torch.cat(pooled, 1)[dialogues]
 
     def _utterance_states(self, encoded: Encoded, utterances: Tensor) -> Tensor:
@@ -164,13 +203,15 @@ class TagHead(LabellingHead):
 
     def decode(self, logits: Tensor) -> tuple[list[list[int]], Tensor]:
         """The labels of one dialogue's items, likeliest first, and the log-odds of every label."""
+        favoured = logits if self.linear is None else logits + self.linear.leaning
         if self.several:
-            rankings = logits.argsort(1, descending=True).tolist()
-            counts = (logits > 0).sum(1).tolist()
+            applies = favoured > 0
+            rankings = logits.masked_fill(~applies, -torch.inf).argsort(1, descending=True).tolist()
+            counts = applies.sum(1).tolist()
             chosen = [ranking[:count] for ranking, count in zip(rankings, counts, strict=True)]
             return chosen, logits
         if self.chain is None:
-            return logits.argmax(1, keepdim=True).tolist(), logits
+            return favoured.argmax(1, keepdim=True).tolist(), logits
         dialogue = Ragged([len(logits)], logits.device)
         log_odds = _log_marginals(self.chain, logits, dialogue)
         best = self.chain.decode(logits, dialogue) if self.viterbi else log_odds.argmax(1)

@@ -10,6 +10,7 @@ from functools import cache
 from itertools import product
 
 import maskestra
+from maskestra.corpora.splits import split_of_few
 from maskestra.dialogue import Dialogue, Utterance
 
 FIELDS = {
@@ -25,6 +26,7 @@ WAYS = ("scattered", "stretches")
 SEEDS = (0, 1, 2)
 POOL_UTTERANCES = 3000
 TEST_LABELS = 4000  # or the whole test split, where that is smaller
+UNUSED_LABELS = 10_000  # the test's and others outside the pool, which an interval should describe
 STRETCH_LABELS = 50  # a coder labels this many in a row, or up to the end of the dialogue
 
 
@@ -43,17 +45,25 @@ def every_draw(corpora=FIELDS, sizes=SIZES, ways=WAYS, seeds=SEEDS):
 
 @cache
 def dialogues_of(corpus, split):
-    """A split's dialogues, with their speakers, roles, texts and the task's labels alone."""
+    """A split's dialogues, with their speakers, roles, texts and the task's labels alone.
+
+    A corpus outside the catalogue is a file with labels in `act`, and is split by a hash.
+    """
+    field = FIELDS.get(corpus, "act")
+    if corpus in FIELDS:
+        dialogues = maskestra.read(f"{corpus}:{split}")
+    else:
+        dialogues = (one for one in maskestra.read(corpus) if split_of_few(str(one.id)) == split)
 
     def plain(utterance):
         kept = {key: utterance[key] for key in ("speaker", "role", "text") if key in utterance}
-        if FIELDS[corpus] in utterance:
-            kept["label"] = utterance[FIELDS[corpus]]
+        if field in utterance:
+            kept["label"] = utterance[field]
         return Utterance(kept)
 
     return [
         Dialogue(id=dialogue.id, utterances=[plain(u) for u in dialogue.utterances])
-        for dialogue in maskestra.read(f"{corpus}:{split}")
+        for dialogue in dialogues
     ]
 
 
@@ -89,7 +99,37 @@ def test_of(corpus):
         dialogues = dialogues + dialogues_of(corpus, "val")
     training = {texts_of(dialogue) for dialogue in dialogues_of(corpus, "train")}
     new = [dialogue for dialogue in dialogues if texts_of(dialogue) not in training]
-    return first_dialogues(new, 0, TEST_LABELS, lambda d: len(labelled_places(d)))
+    return first_dialogues(new, 0, TEST_LABELS, count_labels)
+
+
+def validation_of(draw):
+    """The dialogues on which settings are tried. None of them is in the test."""
+    if draw.corpus == "casino":  # its validation split is in its test, so the undrawn labels serve
+        chosen = set(chosen_places(draw))
+        return [
+            keeping_labels(one, {n for n in labelled_places(one) if (number, n) not in chosen})
+            for number, one in enumerate(pool_of(draw.corpus, draw.seed))
+        ]
+    return first_dialogues(dialogues_of(draw.corpus, "val"), 0, TEST_LABELS // 2, count_labels)
+
+
+@cache
+def others_of(corpus):
+    """More labelled dialogues: none is in the test, and some may be in a pool."""
+    tested = {dialogue.id for dialogue in test_of(corpus)}
+    everything = [one for split in ("train", "val", "test") for one in dialogues_of(corpus, split)]
+    untested = [dialogue for dialogue in everything if dialogue.id not in tested]
+    return first_dialogues(untested, 0, UNUSED_LABELS - TEST_LABELS, count_labels)
+
+
+def unused_of(draw):
+    """Those of the other dialogues that are not in this draw's pool."""
+    pool = {dialogue.id for dialogue in pool_of(draw.corpus, draw.seed)}
+    return [dialogue for dialogue in others_of(draw.corpus) if dialogue.id not in pool]
+
+
+def count_labels(dialogue):
+    return len(labelled_places(dialogue))
 
 
 def texts_of(dialogue):

@@ -1,7 +1,8 @@
 """SetFit on one draw: `python setfit_peer.py CHECKPOINT TRAIN.jsonl TEST.jsonl OUT.jsonl`.
 
 It runs in an environment that has SetFit, and does not import Maskestra. The settings are those
-of SetFit's paper: 20 pairs of each kind for every example, one epoch and batches of 16.
+of SetFit's paper: 20 pairs of each kind for every example, one epoch and batches of 16. Like
+Maskestra, it trains in bf16 where the processor has that.
 """
 
 import json
@@ -12,6 +13,7 @@ from time import perf_counter
 
 began = perf_counter()  # a user also waits for the imports
 
+import torch  # noqa: E402
 from datasets import Dataset  # noqa: E402
 from setfit import SetFitModel, Trainer, TrainingArguments  # noqa: E402
 from sklearn.preprocessing import MultiLabelBinarizer  # noqa: E402
@@ -30,7 +32,10 @@ def main(checkpoint, train, test, out):
     strategy = "one-vs-rest" if binarizer else None
     model = SetFitModel.from_pretrained(checkpoint, multi_target_strategy=strategy)
     dataset = Dataset.from_dict({"text": [u["text"] for u in examples], "label": labels})
-    with TemporaryDirectory() as scratch:
+    capabilities = torch.cpu.get_capabilities()
+    has_bf16 = bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+    precision = torch.autocast("cpu", torch.bfloat16, enabled=has_bf16, cache_enabled=False)
+    with TemporaryDirectory() as scratch, precision:
         arguments = TrainingArguments(
             output_dir=scratch, batch_size=16, num_iterations=20, save_strategy="no", report_to=[]
         )

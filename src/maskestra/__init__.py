@@ -83,7 +83,10 @@ def fit(
             for side, data in given.items()
             if data is not None
         }
-        return training.fit(replace(parsed, data=replace(parsed.data, **sources)), began)
+        run = training.fit(replace(parsed, data=replace(parsed.data, **sources)), began)
+        if run.metrics and parsed.trainer["enable_progress_bar"] is not False:
+            run.report()
+        return run
 
 
 def score(results: Any) -> dict[str, float]:

@@ -121,7 +121,7 @@ def _check_nothing_is_lost(path: Path, loss: Callable[[], str | None]) -> None:
 def _remember_output(content: str) -> None:
     """Without a writable cache the output is forgotten, and then guarded like a user's file."""
     with suppress(OSError):
-        (_cache_folder("outputs") / content).touch()
+        (cache_folder("outputs") / content).touch()
 
 
 def _is_our_output(content: str) -> bool:
@@ -164,7 +164,7 @@ def cache_root() -> Path:
     return user_cache_path("maskestra")
 
 
-def _cache_folder(kind: str) -> Path:
+def cache_folder(kind: str) -> Path:
     root = cache_root()
     root.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds users' words
     (root / kind).mkdir(exist_ok=True)
@@ -180,7 +180,7 @@ def cached(kind: str, key: str, fill: Callable[[Path], object]) -> Path:
         return folder
     if _lacks_manifest(folder) and not os.access(folder.parent, os.W_OK):
         return folder
-    with FileLock(_cache_folder(kind) / f"{key}.lock"):
+    with FileLock(cache_folder(kind) / f"{key}.lock"):
         if _lacks_manifest(folder):
             with replacing(folder / MANIFEST) as draft:
                 draft.write_bytes(_manifest_of(folder))

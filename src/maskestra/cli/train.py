@@ -18,20 +18,19 @@ def run(parser: ArgumentParser, args: list[str]) -> None:
     from maskestra.training.evaluate import evaluate
     from maskestra.training.fit import fit
     from maskestra.training.parsing import parse_flags
+    from maskestra.training.report import print_results
 
     keep_freed_memory()
     config = parse_flags(args, command)
     if command != "fit":
         results = evaluate(config, "val" if command == "validate" else "test")
         if results is not None:
-            out = terminal.console(stderr=False)
-            terminal.print_scores(out, results.metrics, results.per_label)
+            print_results(terminal.console(stderr=False), results)
         return
 
     finished = fit(config, began)
     if finished.metrics:
-        tables = finished.metrics["per_label"]
-        tested = {name: table for name, table in tables.items() if name.startswith("test/")}
-        terminal.print_scores(terminal.console(stderr=True), finished.figures, tested or tables)
-        epoch = finished.metrics["epoch"]
-        log.info(f"The best model, of epoch {epoch}, is in {finished.folder / 'model'}.")
+        finished.report()
+        solved = "cross_validation" in finished.metrics
+        which = "The model" if solved else f"The best model, of epoch {finished.metrics['epoch']},"
+        log.info(f"{which} is in {finished.folder / 'model'}.")

@@ -68,6 +68,7 @@ class Inputs(_OnDevice):
     windows: Ragged  # slots, by window
     own_slot: Tensor  # (utterances,): the slot whose state stands for each utterance
     cited: Cited | None
+    texts: Sequence[str] = ()  # (utterances,), if the encoder reads them
 
     @cached_property
     def example_tokens(self) -> Ragged:
@@ -104,7 +105,7 @@ def collate(masked: Sequence[Masked], scopes: dict[str, Scope], references: Word
     speakers = np.concatenate([item.speakers for item in masked])
     examples = Ragged([item.example.size for item in masked])
 
-    forms, form_of = _distinct_forms(tokens, np.repeat(roles, lengths))
+    forms, form_of = distinct_forms(tokens, np.repeat(roles, lengths))
     slots, windows, own_slot = _windows(masked, examples)
     inputs = Inputs(
         tokens=torch.from_numpy(tokens),
@@ -119,6 +120,7 @@ def collate(masked: Sequence[Masked], scopes: dict[str, Scope], references: Word
         windows=windows,
         own_slot=torch.from_numpy(own_slot),
         cited=None if references is None else _cited(masked, references),
+        texts=[text for item in masked for text in item.texts],
     )
     return Batch(inputs, targets_of(masked, scopes, inputs))
 
@@ -139,7 +141,7 @@ def targets_of(
     return targets
 
 
-def _distinct_forms(tokens: Array, token_roles: Array) -> tuple[Array, Array]:
+def distinct_forms(tokens: Array, token_roles: Array) -> tuple[Array, Array]:
     """The distinct (token, role) pairs, and each token's index into them."""
     packed = tokens << 32 | token_roles  # numbers sort much faster than rows do
     distinct, form_of = np.unique(packed, return_inverse=True)

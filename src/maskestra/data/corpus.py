@@ -10,13 +10,12 @@ import numpy as np
 
 from maskestra.data.example import Example
 from maskestra.data.metadata import Metadata, metadata_chunks
-from maskestra.data.names import Names
 from maskestra.data.ragged import Array, any_within
 from maskestra.data.recipe import Recipe
 from maskestra.data.schema import ABSENT, REFERENCES, Field
 from maskestra.data.store import in_memory
 from maskestra.data.windows import border, count_windows, cut
-from maskestra.data.words import Words, word_chunks
+from maskestra.data.words import Words
 from maskestra.dialogue import Dialogue, Label, labels_in
 
 MOST_CITED = 64  # reference texts that are read for one dialogue
@@ -87,9 +86,8 @@ class Corpus:
             fields.append(REFERENCES)
         metadata = Metadata(in_memory(metadata_chunks(dialogues, schema.role_field, fields, None)))
         texts = (utterance.text for dialogue in dialogues for utterance in dialogue.utterances)
-        chunks = word_chunks(texts, recipe.tokenizer, schema.utterance_tokens, Names(recipe.names))
         selection = Selection(metadata, np.ones(len(dialogues), bool), tuple(heads))
-        return cls(selection, Words(in_memory(chunks)), recipe, labelled)
+        return cls(selection, Words(in_memory(recipe.word_chunks(texts))), recipe, labelled)
 
     def _wanted(self) -> tuple[Array, Array]:
         """The utterances that some head wants, and the dialogues that some head wants whole."""
@@ -162,4 +160,5 @@ class Corpus:
             cited=self._cited(labels[REFERENCES][0] if recipe.reads_references else None),
             labels=labels,
             stands_for_dialogue=self._stands_for_dialogue(first),
+            texts=words.texts(utterances.start, utterances.stop),
         )

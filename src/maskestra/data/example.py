@@ -1,5 +1,6 @@
 """One dialogue, or a stretch of a long one, as the tasks see it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -29,6 +30,7 @@ class Example:
     cited: Array  # (references,) into the reference texts
     labels: dict[Field, list[Any]]  # each utterance's list of labels or None; or the dialogue's
     stands_for_dialogue: bool  # whether it takes the targets of its whole dialogue
+    texts: Sequence[str] = ()  # (utterances,), if the encoder reads them
 
     @property
     def size(self) -> int:

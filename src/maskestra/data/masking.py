@@ -25,6 +25,7 @@ class Masked:
     roles: Array  # (utterances,)
     speakers: Array  # (utterances,), numbered as they first appear, or ABSENT
     targets: dict[str, Request]
+    texts: list[str]  # (utterances,) or none. One that has anything hidden is empty.
 
 
 def mask(
@@ -63,7 +64,17 @@ def mask(
             targets[head] = _usable_targets(request, index, usable)
 
     lengths = np.diff(new_position[example.offsets])
-    return Masked(example, tokens[kept], lengths, roles, _renumbered(speakers), targets)
+    texts = _visible_texts(example, tokens == mask_token)
+    return Masked(example, tokens[kept], lengths, roles, _renumbered(speakers), targets, texts)
+
+
+def _visible_texts(example: Example, is_mask: Array) -> list[str]:
+    texts = list(example.texts)
+    if texts:
+        hidden = is_mask & (example.tokens != example.tokenizer.mask)
+        for utterance in np.unique(example.utterance_of[hidden]):
+            texts[utterance] = ""
+    return texts
 
 
 def _collapse(example: Example, hidden_utterances: Array, hide_names: bool) -> tuple[Array, Array]:

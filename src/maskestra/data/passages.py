@@ -22,15 +22,16 @@ class Passages:
     place: Array  # (tokens,): where each token is, among all the groups' sources
 
     @classmethod
-    def of(cls, inputs: Inputs, most_tokens: int, opener: bool) -> "Passages":
+    def of(cls, inputs: Inputs, most_tokens: int, opener: bool, apart: bool = False) -> "Passages":
         """Divide a batch into passages, each of which starts with the opener if one is wanted.
 
         No passage crosses an example, so the layout does not depend on the rest of the batch.
+        With `apart`, no passage holds two utterances.
         """
         tokens = len(inputs.tokens)
         opener_source, separator_source = tokens, tokens + 1
         sources = np.insert(np.arange(tokens), inputs.utterances.offsets[1:], separator_source)
-        lengths = _passage_lengths(inputs, most_tokens - 1 if opener else most_tokens)
+        lengths = _passage_lengths(inputs, most_tokens - 1 if opener else most_tokens, apart)
         if opener:
             sources = np.insert(sources, offsets(lengths)[:-1], opener_source)
             lengths = lengths + 1
@@ -49,13 +50,13 @@ class Passages:
         return cls(groups, place[:tokens])
 
 
-def _passage_lengths(inputs: Inputs, room: int) -> Array:
+def _passage_lengths(inputs: Inputs, room: int, apart: bool) -> Array:
     """Fill each passage with whole utterances. Only one that is too long for any is split."""
     first_utterances = set(inputs.examples.offsets.tolist())
     lengths: list[int] = []
     for number, tokens in enumerate(inputs.utterances.lengths.tolist()):
         with_separator = tokens + 1
-        if number in first_utterances or lengths[-1] + with_separator > room:
+        if apart or number in first_utterances or lengths[-1] + with_separator > room:
             full_passages, rest = divmod(tokens, room)
             lengths += [room] * full_passages
             lengths.append(rest + 1)

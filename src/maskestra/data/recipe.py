@@ -1,6 +1,6 @@
 """How one model's dialogues are turned into batches."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from zlib import crc32
@@ -12,7 +12,7 @@ from maskestra.data.example import Example
 from maskestra.data.masking import Masked, mask
 from maskestra.data.names import Names
 from maskestra.data.schema import REFERENCES, Labels, Schema
-from maskestra.data.store import in_memory
+from maskestra.data.store import Arrays, in_memory
 from maskestra.data.task import Scope, Task
 from maskestra.data.tokenizer import Tokenizer
 from maskestra.data.words import Words, word_chunks
@@ -28,6 +28,7 @@ class Recipe:
     tasks: Mapping[str, Task]  # by head
     references: Sequence[Reference] = ()
     reads_references: bool = False  # whether the encoder is given the cited texts
+    reads_text: bool = False  # whether it is given each utterance's text beside its tokens
 
     @cached_property
     def margin(self) -> int:
@@ -61,6 +62,11 @@ class Recipe:
         texts = ["", *(reference.text for reference in self.references)]
         chunks = word_chunks(texts, self.tokenizer, self.schema.utterance_tokens, Names([]))
         return Words(in_memory(chunks))
+
+    def word_chunks(self, texts: Iterable[str]) -> Iterator[Arrays]:
+        """The arrays of `Words` for these utterances."""
+        limit = self.schema.utterance_tokens
+        return word_chunks(texts, self.tokenizer, limit, Names(self.names), self.reads_text)
 
     def chosen(self, example: Example, heads: Sequence[str], seed: Sequence[int]) -> Masked:
         """Mask an example for training or validation, with the targets that the heads choose.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,14 @@ class Words:
         self.offsets = arrays["offsets"]  # (texts + 1,)
         self.cut = arrays["cut"]  # the numbers of the texts that lost their end
 
+    def texts(self, start: int, stop: int) -> list[str]:
+        """A run of the texts themselves, or none if they were not kept."""
+        if "text_offsets" not in self._arrays:
+            return []
+        bounds = self._arrays["text_offsets"][start : stop + 1].tolist()
+        kept = self._arrays["text"]
+        return [kept[left:right].tobytes().decode() for left, right in pairwise(bounds)]
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Words, (self._arrays,)
 
@@ -48,7 +56,7 @@ class Words:
 
 
 def word_chunks(
-    texts: Iterable[str], tokenizer: Tokenizer, limit: int, names: Names
+    texts: Iterable[str], tokenizer: Tokenizer, limit: int, names: Names, keep_text: bool = False
 ) -> Iterator[Arrays]:
     """Make the arrays of `Words`. Every text gets at least one token, and at most `limit`."""
     yield {
@@ -57,9 +65,11 @@ def word_chunks(
         "offsets": np.array([0]),
         "cut": np.empty(0, np.int64),
     }
+    if keep_text:
+        yield {"text": np.empty(0, np.uint8), "text_offsets": np.array([0])}
     most_characters = _MOST_TOKEN_CHARACTERS * limit
     beginnings = (text[: most_characters + 1] for text in texts)  # one more shows if it goes on
-    tokens_so_far = texts_so_far = 0
+    tokens_so_far = texts_so_far = bytes_so_far = 0
     for chunk in chunked(beginnings, _CHUNK_TEXTS):
         clipped = [text[:most_characters] for text in chunk]
         encodings = tokenizer.encode(clipped)
@@ -85,6 +95,11 @@ def word_chunks(
         }
         tokens_so_far += bounds[-1]
         texts_so_far += len(chunk)
+        if keep_text:
+            encoded = [text.encode() for text in clipped]
+            ends = bytes_so_far + offsets([len(text) for text in encoded])[1:]
+            yield {"text": np.frombuffer(b"".join(encoded), np.uint8), "text_offsets": ends}
+            bytes_so_far = ends[-1]
 
 
 def _word_marks(encodings: list[Encoding], bounds: Array, limit: int) -> Array:

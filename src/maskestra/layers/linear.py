@@ -20,6 +20,7 @@ class NamedRows(nn.Module):
 
     rows: list[str]
     square = False  # whether the columns are labels too
+    in_columns = False  # whether it has a column for each label, and not a row
 
 
 class Classifier(Linear, NamedRows):

@@ -84,7 +84,7 @@ def _scores(
     network: Network, masked: Sequence[Masked], assessment: Assessment | None, bf16: bool
 ) -> dict[str, tuple[Targets, Tensor]]:
     """One encoder pass: by head, the places that were asked for and their scores."""
-    recipe, device = network.recipe, next(network.parameters()).device
+    recipe, device = network.recipe, network.device
     batch = recipe.collate(masked)
     gold: dict[str, Targets] = {}
     if assessment:

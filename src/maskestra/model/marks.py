@@ -6,20 +6,22 @@ from typing import Any
 from maskestra.data.schema import GOLD_LINKS, REFERENCES, Field
 from maskestra.dialogue import Dialogue
 from maskestra.identity.fingerprints import Fingerprints
-from maskestra.identity.record import Exposure
+from maskestra.identity.record import Exposure, Record
 from maskestra.model.network import Network
 
 
-def mark(network: Network, dialogues: Sequence[Dialogue], position: int) -> None:
+def mark(
+    network: Network, record: Record | None, dialogues: Sequence[Dialogue], position: int
+) -> None:
     """Say what the model has seen of each item, and how it reads gold labels.
 
     Without a record, as in a model of format 1, nothing is said. `position` is that of the first
     dialogue among all that are being predicted.
     """
-    if network.record is None:
+    if record is None:
         exposures: Sequence[Exposure | None] = [None] * len(dialogues)
     else:
-        exposures = network.record.exposures(Fingerprints.of_dialogues(dialogues, position))
+        exposures = record.exposures(Fingerprints.of_dialogues(dialogues, position))
 
     tasks = [network.recipe.tasks[name] for name in network.predicting]
     fields = {GOLD_LINKS if f.level == "link" else f for task in tasks for f in task.fields}

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import msgspec
+import torch
 from torch import nn
 
 from maskestra.data.batch import Batch, Targets
@@ -55,7 +56,9 @@ class Network(nn.Module):
         hides_names = any(task.hides_names for task in tasks.values())
         if not reads_references and not hides_names:
             references = ()
-        self.recipe = Recipe(schema, tokenizer, tasks, references, reads_references)
+        self.recipe = Recipe(
+            schema, tokenizer, tasks, references, reads_references, encoder.reads_text
+        )
         self.reading: dict[str, Any] = {}  # the settings that its training files were read with
         self.record: Record | None = None  # what it was trained on, if that is known
 
@@ -69,6 +72,11 @@ class Network(nn.Module):
     def predicting(self) -> list[str]:
         """The heads that annotate new dialogues."""
         return [name for name, head in self.heads.items() if head.predicts]
+
+    @property
+    def device(self) -> torch.device:
+        """Where its weights are."""
+        return next(self.parameters()).device
 
     def forward(self, batch: Batch) -> dict[str, Loss]:
         """The loss of each head that has targets in the batch."""

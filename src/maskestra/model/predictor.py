@@ -79,7 +79,7 @@ class Predictor:
             with torch.inference_mode():
                 corpus = annotate(network, chunk, in_full, bf16=self.bf16)
             notes.add(corpus, np.ones(len(chunk), bool))
-            mark(network, chunk, position)
+            mark(network, network.record, chunk, position)
             done, position = chunk, position + len(chunk)
         # Before the last results, which a caller may never ask past.
         notes.report("Input", "--roles")

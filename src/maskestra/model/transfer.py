@@ -1,6 +1,6 @@
 """Start a network from a saved one."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import torch
@@ -11,6 +11,11 @@ from maskestra.errors import InputError, listed
 from maskestra.heads import Head
 from maskestra.layers.linear import NamedRows
 from maskestra.model.network import Network
+
+
+def adopts(encoder: Encoder, saved: Encoder) -> bool:
+    """Whether the encoder reads the saved one as a frozen source, and does not start from it."""
+    return encoder.adopts and type(saved) is not type(encoder)
 
 
 def inherited_encoder(saved: Encoder, kind: type[Encoder], given: Mapping[str, Any]) -> Encoder:
@@ -41,7 +46,7 @@ def transfer(source: Network, target: Network) -> str:
     new = []
     if target.recipe.reads_references and not source.recipe.reads_references:
         new.append("knowledge layer")
-    if not _copy(source.encoder, target.encoder, optional="knowledge"):
+    if not _copy(source.encoder, target.encoder, target.encoder.optional_layers):
         raise InputError(
             "The sizes in model.encoder differ from those of the encoder in model.init_from. "
             "Leave them out."
@@ -84,16 +89,16 @@ def _borrow_layer(saved: Mapping[str, Head], head: Head) -> tuple[str, str] | No
 
 
 @torch.no_grad()
-def _copy(source: nn.Module, target: nn.Module, optional: str | None = None) -> bool:
+def _copy(source: nn.Module, target: nn.Module, optional: Collection[str] = ()) -> bool:
     """Copy everything or, if something does not fit, nothing. Named rows are matched by name.
 
-    The submodule called `optional` may be missing from either side.
+    The submodules named in `optional` may be missing from either side.
     """
     saved_weights = source.state_dict()
     copies = []
     for name, weight in target.state_dict().items():
         if name not in saved_weights:
-            if _submodule_of(name) == optional:
+            if _submodule_of(name) in optional:
                 continue
             return False
         path = name.rpartition(".")[0]
@@ -105,7 +110,7 @@ def _copy(source: nn.Module, target: nn.Module, optional: str | None = None) -> 
             return False
         copies.append((weight, values))
 
-    if optional is not None and _left_over(saved_weights, target, optional):
+    if optional and _left_over(saved_weights, target, optional):
         return False
     for weight, values in copies:
         weight.copy_(values)
@@ -126,17 +131,21 @@ def _matched_rows(
     matched = weight.clone()
     if layer.square:
         matched[rows[:, None], rows] = saved_weight[saved_rows[:, None], saved_rows]
-    elif saved_weight.shape[1:] == weight.shape[1:]:
+    elif layer.in_columns and saved_weight.shape[:-1] == weight.shape[:-1]:
+        matched[..., rows] = saved_weight[..., saved_rows]
+    elif not layer.in_columns and saved_weight.shape[1:] == weight.shape[1:]:
         matched[rows] = saved_weight[saved_rows]
     else:
         return None
     return matched
 
 
-def _left_over(saved_weights: Mapping[str, Any], target: nn.Module, optional: str) -> bool:
+def _left_over(
+    saved_weights: Mapping[str, Any], target: nn.Module, optional: Collection[str]
+) -> bool:
     """Whether the target lacks some of the saved weights, as one with fewer layers does."""
     unused = saved_weights.keys() - target.state_dict()
-    return any(_submodule_of(name) != optional for name in unused)
+    return any(_submodule_of(name) not in optional for name in unused)
 
 
 def _submodule_of(weight_name: str) -> str:

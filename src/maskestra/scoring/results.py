@@ -57,7 +57,7 @@ def score(dialogues: Iterable[Dialogue], source: str) -> Scores:
         _add(tallies, own)
         for field, items in tagged.items():
             samples[field].add(scored_dialogues, items)
-            confusions[field].update(_single_labels(items))
+            confusions[field].update(single_labels(items))
         scored_dialogues += bool(own)
         predicted.update(dialogue.predicted, *(u.predicted for u in dialogue.utterances))
         unpredicted.update(_without_prediction(dialogue))
@@ -134,7 +134,7 @@ def _add(totals: Tallies, tallies: Tallies) -> None:
         totals[key].update(counts)
 
 
-def _single_labels(items: labels.Items) -> Iterator[tuple[Label, Label]]:
+def single_labels(items: labels.Items) -> Iterator[tuple[Label, Label]]:
     """The gold and the predicted label of each item that has exactly one of each."""
     for gold, guess in zip(items.gold, items.predicted, strict=True):
         if len(gold) == len(guess) == 1:

@@ -11,7 +11,7 @@ from maskestra.data.schema import ABSENT, Field, Labels, Schema
 from maskestra.data.store import VERSION
 from maskestra.data.tokenizer import Tokenizer
 from maskestra.dialogue import Label
-from maskestra.encoders import Encoder
+from maskestra.encoders import DEFAULT, Encoder
 from maskestra.errors import InputError, listed
 from maskestra.files import cached, digest
 from maskestra.formats.references import Reference, read_references
@@ -19,7 +19,7 @@ from maskestra.heads import Head
 from maskestra.identity.record import Record
 from maskestra.model.folder import load_model
 from maskestra.model.network import Network
-from maskestra.model.transfer import inherited_encoder, transfer
+from maskestra.model.transfer import adopts, inherited_encoder, transfer
 from maskestra.training.config import Config, DataConfig
 from maskestra.training.splits import checks
 from maskestra.training.splits.holdout import sampled
@@ -40,7 +40,8 @@ def assemble(config: Config) -> tuple[Network, Split, Record]:
     if model.encoder is None or not model.heads:
         raise InputError("The model needs an encoder and a head. Try --config pretrain.")
     source = load_model(Path(model.init_from).expanduser()) if model.init_from else None
-    if source is None:
+    inherits = source is not None and not adopts(model.encoder, source.encoder)
+    if source is None or not inherits:
         encoder = model.encoder.unbuilt()
     else:
         given = config.given_settings("model.encoder", model.encoder)
@@ -49,10 +50,13 @@ def assemble(config: Config) -> tuple[Network, Split, Record]:
     heads = {name: head.unbuilt() for name, head in model.heads.items()}
     heads = _keep(heads, lambda name: "model.without names it" if name in model.without else None)
     heads = _keep(heads, lambda name: heads[name].unsuited(encoder))
+    _check_tokens(encoder, heads)
 
     schema, inherited = _starting_schema(source, data), seen_by(source)
     survey = Survey(data, {name: head.task for name, head in heads.items()}, schema)
-    split = split_for_fit(survey, config.seed_everything, inherited)
+    solvable = all(head.solves for head in heads.values()) and encoder.give_only_features(True)
+    split = split_for_fit(survey, config.seed_everything, inherited, config.solve_up_to * solvable)
+    encoder.give_only_features(split.solved)
     train = split.chosen["train"]
     _check(split, config)
     heads = _keep(heads, lambda name: _starved(train, name))
@@ -60,14 +64,21 @@ def assemble(config: Config) -> tuple[Network, Split, Record]:
     schema = _learnt_schema(schema, heads, split)
     references = _reference_texts(data) or (source.recipe.references if source else [])
     _check_references(heads, references, config)
-    if source is None:
+    if source is not None and inherits:
+        network = Network(encoder, heads, schema, source.recipe.tokenizer, references)
+        log.info(transfer(source, network))
+        if split.solved:
+            log.warning(
+                "The heads are solved anew, from data.train alone. To keep what the model in "
+                "model.init_from had learnt of the labels, give its training files too."
+            )
+    else:
         read = any(head.use_references is not False for head in heads.values())
         tokenizer = _tokenizer(train, encoder, [text.text for text in references if read])
-    else:
-        tokenizer = source.recipe.tokenizer
-    network = Network(encoder, heads, schema, tokenizer, references)
-    if source is not None:
-        log.info(transfer(source, network))
+        if source is not None:
+            encoder.adopt(source.encoder, source.recipe.schema)
+            log.info(f"The {type(source.encoder).__name__} of model.init_from is read, frozen.")
+        network = Network(encoder, heads, schema, tokenizer, references)
     network.reading, network.record = data.kept_by_model(), split.record
     return network, split, inherited
 
@@ -91,6 +102,16 @@ def _keep(heads: Mapping[str, Head], objection: Callable[[str], str | None]) -> 
     for note in notes:
         log.info(note)
     return {name: head for name, head in heads.items() if not reasons[name]}
+
+
+def _check_tokens(encoder: Encoder, heads: Mapping[str, Head]) -> None:
+    for name, head in heads.items():
+        if not encoder.has_tokens and (head.reads_tokens or head.use_references):
+            raise InputError(
+                f"The head {name} may read words' states or references, and "
+                f"{type(encoder).__name__} gives neither. Add --model.encoder={DEFAULT.__name__} "
+                "or --model.encoder=Transformer."
+            )
 
 
 def _starved(train: Sequence[Subset], head: str) -> str | None:
@@ -142,7 +163,7 @@ def _uncoded_roles(field: Field, split: Split) -> tuple[Label, ...]:
     """The roles that speak in the training data, and that no label is given for."""
     if field.level != "utterance":
         return ()
-    train, val = split.chosen["train"], split.chosen["val"]
+    train, val = split.chosen["train"], split.chosen.get("val", [])
     coded = roles_of([*train, *val], field)
     spoken = roles_of(train).names
     if field.roles:

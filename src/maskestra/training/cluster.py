@@ -68,8 +68,10 @@ class Cluster:
 
     def alone(self) -> "Cluster":
         """This process on one device, unless it is one of several already."""
-        if self.started:
-            return self
+        return self if self.started else self.single()
+
+    def single(self) -> "Cluster":
+        """This process on one device, whatever others there are."""
         first = self.devices[:1] if isinstance(self.devices, list) else 1
         return Cluster(self.device, first, 1, 1, 0, started=True)
 

@@ -190,6 +190,8 @@ class Config:
         patience: The validations without a better model after which training stops.
         grace_steps: Up to this step, the latest model counts as the best.
         averaging: The share of the steps so far that the weights are averaged over.
+        solve_up_to: Up to this many labels, heads on fixed features are solved in one step and
+            cross-validated. With more, or at 0, they are trained by gradient on one split.
         checkpoint_minutes: The time between checkpoints within an epoch.
         overwrite: Whether to replace a finished run in the folder.
     """
@@ -201,6 +203,7 @@ class Config:
     patience: int | None = 4
     grace_steps: int = 0
     averaging: float = 0.2
+    solve_up_to: int = 4000
     checkpoint_minutes: float = 5.0
     overwrite: bool = False
     model: ModelConfig = field(default_factory=ModelConfig)

@@ -46,6 +46,9 @@ def evaluate(config: Config, side: str) -> Results | None:
         check_same_network(config, network, str(path))
         data = _with_settings_of_run(config, network, run, side)
 
+        if side == "val" and run is not None and _was_cross_validated(run, config, data):
+            return Results.of_metrics(run.read_metrics(), side)
+
         survey = Survey(data, network.recipe.tasks, network.recipe.schema)
         if data.sources(side):
             subsets = distinct(survey.read(side), side)
@@ -58,6 +61,12 @@ def evaluate(config: Config, side: str) -> Results | None:
         loop = trainer.validate if side == "val" else trainer.test
         loop(module, DialogueData(split, network, data, config.seed_everything), verbose=False)
         return module.results[side] if trainer.is_global_zero else None
+
+
+def _was_cross_validated(run: RunFolder, config: Config, data: DataConfig) -> bool:
+    """Such a run has trained on all its labels, so only its folds can say how good it is."""
+    has_other_data = data.val or data.holdout is not None or "data.train" in config.given
+    return run.out_of_fold.exists() and not has_other_data
 
 
 def _trained(config: Config) -> tuple[Network, Path, RunFolder | None]:

@@ -10,11 +10,13 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
+import torch
 from lightning_fabric.utilities.exceptions import MisconfigurationException
 from pytorch_lightning import Callback, Trainer, seed_everything
 
 from maskestra.errors import InputError
 from maskestra.files import replacing
+from maskestra.formats import jsonl
 from maskestra.identity.fingerprints import digest_of_contents
 from maskestra.model.folder import load_model, save_model, set_weights, weights_of
 from maskestra.model.network import Network
@@ -35,7 +37,9 @@ from maskestra.training.isolation import isolated
 from maskestra.training.module import Maskestra
 from maskestra.training.resuming import fixed_settings, resume
 from maskestra.training.run import Run
-from maskestra.training.splits.subset import count_dialogues, count_usable
+from maskestra.training.solving.items import items_of, sample_of
+from maskestra.training.solving.validation import CrossValidation
+from maskestra.training.splits.subset import count_dialogues, count_labels, count_usable
 from maskestra.training.totals import Results
 from maskestra.training.trainer import make_trainer, validate_within_long_epochs
 from maskestra.training.workers import modules_of, run_workers
@@ -65,7 +69,7 @@ def fit(config: Config, began: float | None = None) -> Run:
             training = Training(config, folder, cluster, began)
             if first:
                 training.begin()
-            if cluster.started:
+            if training.cluster.started:
                 training.run()
             else:
                 training.hand_over()
@@ -108,7 +112,10 @@ class Training:
             config, network, split, self.state = resume(config, checkpoint)
         check_monitor(config.monitor, network)
 
-        self.config, self.folder, self.cluster, self.began = config, folder, cluster, began
+        self.config, self.folder, self.began = config, folder, began
+        self.is_first, self.solved = cluster.rank == 0, split.solved
+        self.cluster = cluster.single() if self.solved else cluster
+        self.cross_validation: dict[str, dict[str, float]] = {}  # by head
         self.network, self.module = network, Maskestra(network, config)
         self.data = DialogueData(split, network, config.data, config.seed_everything)
         self.best = BestModel(folder, config, self._save)
@@ -116,6 +123,8 @@ class Training:
 
     def _make_trainer(self) -> Trainer:
         config = self.config
+        if self.solved:  # it only evaluates
+            return make_trainer(config, self.cluster)
         # In this order, so that the best model is saved while the averaged weights are in place.
         before: list[Callback] = [self.best, Averaging(config.averaging, self.cluster.device)]
         before.append(Curves())
@@ -136,8 +145,14 @@ class Training:
             self._modules()  # it refuses what other processes could not import
         if self.config.trainer["enable_progress_bar"] is not False:
             print_data(self.data)
-        size = sum(weight.numel() for weight in self.network.parameters())
-        log.info(f"{size:,} weights, trained in {self.trainer.precision}.")
+        if self.solved:
+            log.info(
+                f"{count_labels(self.data.split.chosen['train']):,} labels are few enough to solve "
+                "in one step, with no epochs or learning rate. --solve_up_to sets the limit."
+            )
+        else:
+            size = sum(x.numel() for x in self.network.parameters() if x.requires_grad)
+            log.info(f"{size:,} weights, trained in {self.trainer.precision}.")
         config = _as_it_runs(self.config, self.network, self.folder)
         self.folder.begin(config.to_yaml(), self.config.ckpt_path)
 
@@ -156,9 +171,9 @@ class Training:
 
     def run(self) -> None:
         """Train in this process, and test the best model."""
-        checkpoint = self.config.ckpt_path and Path(self.config.ckpt_path).expanduser()
-        self.trainer.fit(self.module, self.data, ckpt_path=checkpoint, weights_only=True)
-        self.trainer.strategy.barrier()
+        if self.solved and not self.is_first:
+            return
+        validated = self._solve() if self.solved else self._train()
         tested = self._test() if "test" in self.data.mixes else Results()
         if not self.trainer.is_global_zero:
             return
@@ -166,13 +181,53 @@ class Training:
         if tested.by_dialogue:
             with replacing(self.folder.test_tallies) as draft:
                 draft.write_bytes(encode_tallies(tested.by_dialogue))
-        self._write_metrics(self.best.epoch, {"val": self.best.best, "test": tested})
-        for side, results in {"validation": self.best.best, "test": tested}.items():
+        self._write_metrics(self.best.epoch, {"val": validated, "test": tested})
+        for side, results in {"validation": validated, "test": tested}.items():
             if results.share < 1:
                 log.warning(
                     f"trainer.max_time ran out, so the {side} figures are of {results.share:.0%} "
                     "of their data. maskestra validate and maskestra test score all of it."
                 )
+
+    def _precision(self) -> torch.autocast:
+        """Within this, the network computes as it does in a training step."""
+        bf16 = self.trainer.precision.startswith("bf16")
+        return torch.autocast(self.cluster.device, torch.bfloat16, enabled=bf16)
+
+    def _prepare_encoder(self) -> None:
+        network = self.network.to(self.trainer.strategy.root_device)
+        with self._precision():
+            network.encoder.begin_training(sample_of(network, self.data.split.used["train"]))
+
+    def _train(self) -> Results:
+        """Train by gradient. Returns the validation results of the best model."""
+        self._prepare_encoder()
+        checkpoint = self.config.ckpt_path and Path(self.config.ckpt_path).expanduser()
+        self.trainer.fit(self.module, self.data, ckpt_path=checkpoint, weights_only=True)
+        self.trainer.strategy.barrier()
+        return self.best.best
+
+    def _solve(self) -> Results:
+        """Solve and save the heads. Returns the results on the folds, or on the validation data."""
+        network, config, train = self.network.eval(), self.config, self.data.split.used["train"]
+        self._prepare_encoder()
+        with self._precision():
+            corpora = self.data.mixes["train"].corpora
+            items = {name: items_of(network, name, corpora) for name in network.heads}
+        grouped = config.data.group_by is not None
+        folds = CrossValidation(network, train, grouped, config.seed_everything)
+        for name in network.heads:
+            folds.solve(name, items[name])
+        dialogues, results = folds.close(self.state.inherited)
+        self.cross_validation = folds.about
+
+        with replacing(self.folder.out_of_fold) as draft, draft.open("wb") as file:
+            jsonl.write(dialogues, file)
+        if "val" in self.data.mixes:
+            self.trainer.validate(self.module, self.data, verbose=False)
+            results = self.module.results["val"]
+        self._save(0, results)
+        return results
 
     def _test(self) -> Results:
         """The best model is tested as it was saved."""
@@ -191,7 +246,7 @@ class Training:
         record: dict[str, Any] = {k: x for own in results.values() for k, x in own.metrics.items()}
         record |= {
             "epoch": epoch,
-            "converged": self.best.out_of_patience,
+            "converged": self.solved or self.best.out_of_patience,
             "seed": self.config.seed_everything,
             "versions": {"python": platform.python_version()} | {x: version(x) for x in PACKAGES},
             "data_digest": self.state.digests[""],
@@ -201,7 +256,10 @@ class Training:
             "left_out": split.left_out,
             "share_scored": {side: own.share for side, own in results.items() if own.metrics},
             "per_label": {k: x for own in results.values() for k, x in own.per_label.items()},
+            "tags": {k: x for own in results.values() for k, x in own.tags.items()},
         }
+        if self.solved:
+            record["cross_validation"] = self.cross_validation
         self.folder.write_metrics(record)
 
 

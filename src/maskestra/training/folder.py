@@ -23,6 +23,7 @@ class RunFolder:
         self.model, self.checkpoints = path / "model", path / "checkpoints"
         self.last = self.checkpoints / "last.ckpt"
         self.test_tallies = path / "test.tallies.gz"
+        self.out_of_fold = path / "out_of_fold.jsonl"  # only a cross-validated run has it
 
     @classmethod
     def choose(cls, out: str | None, checkpoint: str | None) -> Self:
@@ -85,11 +86,15 @@ class RunFolder:
         return resumed is not None and resumed.path == self.path.resolve()
 
     def awaits(self, checkpoint: str | None, named: bool) -> bool:
-        """Whether `checkpoint` is this run's, and it was killed before it had written one."""
+        """Whether `checkpoint` is this run's, and it has written none.
+
+        It was killed early, or it is solved in one step and never writes one.
+        """
         if checkpoint is None or Path(checkpoint).resolve() != self.last.resolve():
             return False
         begun = self.config.exists() or (named and not is_taken(self.path))
-        return begun and not (self.last.exists() or self.model.exists())
+        has_trained = self.model.exists() and not self.out_of_fold.exists()
+        return begun and not (self.last.exists() or has_trained)
 
     def begin(self, config: str, checkpoint: str | None) -> None:
         """Write the config. A run that is resumed in another folder brings its best model."""
@@ -109,7 +114,7 @@ class RunFolder:
     def _clear(self) -> None:
         """Remove an earlier run's own files, and nothing else."""
         events = self.path.glob("events.out.tfevents.*")
-        for file in (self.metrics, self.test_tallies, self.last, *events):
+        for file in (self.metrics, self.test_tallies, self.out_of_fold, self.last, *events):
             file.unlink(missing_ok=True)
         shutil.rmtree(self.model, ignore_errors=True)
 

@@ -23,6 +23,7 @@ from maskestra.encoders import DEFAULT, Encoder
 from maskestra.errors import InputError, foreign, listed
 from maskestra.heads import Head
 from maskestra.model.folder import describe_model, opening
+from maskestra.model.transfer import adopts
 from maskestra.training.checkpoint import Checkpoint
 from maskestra.training.config import Config, DataConfig, ModelConfig, class_spec
 
@@ -128,9 +129,11 @@ class ConfigParser(LightningCLI):
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
         """Once with all layers for the values, and once with the user's for what was given."""
-        saved = _starting_encoder(self.layers, self.command)
+        saved, is_init_from = _starting_encoder(self.layers, self.command)
         encoder = class_spec(saved) if saved else {"class_path": DEFAULT.__name__}
-        layers = [_without_encoder(x) if x.shipped and saved else x for x in self.layers]
+        layers = list(self.layers)
+        if saved:
+            layers = [_giving_way(x, saved, is_init_from) if x.shipped else x for x in layers]
         everything = _stacked(parser, [Layer({"model": {"encoder": encoder}}), *layers])
         with _brief_errors(""):
             self.config = parser.parse_object(everything)
@@ -199,10 +202,11 @@ def _stacked(parser: LightningArgumentParser, layers: Sequence[Layer]) -> Namesp
     return stacked
 
 
-def _starting_encoder(layers: Sequence[Layer], command: str) -> Encoder | None:
+def _starting_encoder(layers: Sequence[Layer], command: str) -> tuple[Encoder | None, bool]:
     """The encoder of the checkpoint or the model that the job starts from, if there is one.
 
     It must be known before the rest is parsed, since it decides which encoder flags there are.
+    The second result says whether it is only the `init_from` of a new run.
     """
     finder = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     for flag in ("--ckpt_path", "--model.init_from", "--out"):
@@ -219,6 +223,7 @@ def _starting_encoder(layers: Sequence[Layer], command: str) -> Encoder | None:
         if named.get(name) not in (None, "null")
     }
 
+    is_init_from = False
     if "ckpt_path" in paths and paths["ckpt_path"].is_file():
         path = paths["ckpt_path"]
         description = Checkpoint(path).description
@@ -226,10 +231,11 @@ def _starting_encoder(layers: Sequence[Layer], command: str) -> Encoder | None:
         scores_run = command != "fit" and "out" in paths
         folder = paths["out"] / "model" if scores_run else paths.get("model.init_from")
         if folder is None:
-            return None
+            return None, False
+        is_init_from = command == "fit"
         path, description = folder, describe_model(folder)
     with opening(path):
-        return Encoder.from_description(description["encoder"])
+        return Encoder.from_description(description["encoder"]), is_init_from
 
 
 def _flattened(settings: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
@@ -248,26 +254,29 @@ def _flag_names(settings: Mapping[str, Any]) -> Iterator[str]:
             yield from (".".join(parts[:end]) for end in range(1, len(parts) + 1))
 
 
-def _without_encoder(layer: Layer) -> Layer:
-    """A shipped config's encoder gives way to that of the model that a job starts from."""
+def _giving_way(layer: Layer, saved: Encoder, is_init_from: bool) -> Layer:
+    """A shipped config's encoder gives way to a saved one, unless it can adopt that."""
     assert isinstance(layer.settings, dict)
-    model = {key: x for key, x in layer.settings.get("model", {}).items() if key != "encoder"}
+    model = dict(layer.settings.get("model", {}))
+    named = model.pop("encoder", None)
+    if named and is_init_from and adopts(Encoder.registry[_class_name(named)](), saved):
+        return layer
     return replace(layer, settings=layer.settings | {"model": model})
+
+
+def _class_name(spec: Any) -> Any:
+    return spec["class_path"] if isinstance(spec, dict) else spec
 
 
 def _classes_only(layer: Layer) -> Layer:
     """A config's encoder and heads without their settings, for later flags to refer to."""
     assert isinstance(layer.settings, dict)
-
-    def name_of(spec: Any) -> Any:
-        return spec["class_path"] if isinstance(spec, dict) else spec
-
     model = layer.settings.get("model", {})
     classes: dict[str, Any] = {}
     if "encoder" in model:
-        classes["encoder"] = name_of(model["encoder"])
+        classes["encoder"] = _class_name(model["encoder"])
     if "heads" in model:
-        classes["heads"] = {name: name_of(spec) for name, spec in model["heads"].items()}
+        classes["heads"] = {name: _class_name(spec) for name, spec in model["heads"].items()}
     return replace(layer, settings={"model": classes})
 
 

@@ -1,6 +1,7 @@
 """One side's losses and metrics, summed over batches and ranks."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +15,7 @@ from maskestra.model.inference import Assessment, annotate
 from maskestra.model.network import Network
 from maskestra.scoring import Tally
 from maskestra.scoring.intervals import Sample
-from maskestra.scoring.results import Tallies, tags_of, tallies_of
+from maskestra.scoring.results import Tallies, single_labels, tags_of, tallies_of
 from maskestra.scoring.seen import DIALOGUE_MARKS
 from maskestra.training.datamodule import WholeDialogues
 
@@ -27,6 +28,18 @@ class Results:
     per_label: dict[str, dict[str, Any]] = field(default_factory=dict)
     share: float = 1.0  # of the batches that there was time for
     by_dialogue: list[Tallies] = field(default_factory=list)  # of the test, for paired tests
+    # For each tag head: "items" scored, and "confusions" as [gold, predicted, count].
+    tags: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    @classmethod
+    def of_metrics(cls, metrics: Mapping[str, Any], side: str) -> "Results":
+        """One side's figures, from all of a run's `metrics.json`."""
+
+        def of_side(entries: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: x for name, x in entries.items() if name.startswith(f"{side}/")}
+
+        tags = of_side(metrics.get("tags", {}))
+        return cls(of_side(metrics), of_side(metrics["per_label"]), tags=tags)
 
 
 class Totals:
@@ -38,6 +51,7 @@ class Totals:
         self.targets: Tally = Counter()
         self.tallies: dict[str, Tally] = defaultdict(Counter)
         self.samples: dict[str, Sample] = defaultdict(Sample)  # by head, for the interval of κ
+        self.confusions: dict[str, Tally] = defaultdict(Counter)  # by head
         self.by_dialogue: dict[int, list[Tallies]] = {}  # by the batch's number
         self.batches = self.skipped = 0
 
@@ -65,10 +79,15 @@ class Totals:
         weak = [one.predicted_links() if by_rules else None for one in batch.dialogues]
         in_full = [name for name, head in heads.items() if head.scored_as == ("link", "link")]
         annotate(network, batch.dialogues, in_full, Assessment(batch.heads, self.add))
-
-        for place, (dialogue, rules_links) in enumerate(zip(batch.dialogues, weak, strict=True)):
-            if by_rules and self.side == "val":  # such a run reads no gold link until its test
+        if by_rules and self.side == "val":  # such a run reads no gold link until its test
+            for dialogue, rules_links in zip(batch.dialogues, weak, strict=True):
                 dialogue.update(links=rules_links, links_annotated=None)
+        self.score(network, batch)
+
+    def score(self, network: Network, batch: WholeDialogues) -> None:
+        """Count dialogues that have their predictions."""
+        heads = {name: network.heads[name] for name in batch.heads}
+        for place, dialogue in enumerate(batch.dialogues):
             found = tallies_of(_without_marks(dialogue))
             tags = tags_of(dialogue)
             own: Tallies = {}
@@ -79,6 +98,7 @@ class Totals:
                     kind, scored_field = head.scored_as
                     if kind == "tag":
                         self.samples[name].add(batch.dialogues_before + place, tags[scored_field])
+                        self.confusions[name].update(single_labels(tags[scored_field]))
             if self.side == "test":
                 self.by_dialogue.setdefault(batch.number, []).append(own)
 
@@ -86,7 +106,7 @@ class Totals:
         """Every rank must call this, and gets the same results."""
         self.losses = {name: float(total) for name, total in self.losses.items()}
         ranks = _from_all_ranks(self)
-        metrics, per_label = {f"{self.side}/loss": 0.0}, {}
+        metrics, per_label, tags = {f"{self.side}/loss": 0.0}, {}, {}
         for name, head in network.heads.items():
             tally: Tally = Counter()
             sample = Sample()
@@ -99,6 +119,9 @@ class Totals:
             figures = head.metrics(tally) if tally else {}
             if "kappa" in figures and sample.blocks:
                 figures |= sample.interval()
+                confusions: Tally = sum((rank.confusions[name] for rank in ranks), Counter())
+                pairs = sorted(([*pair, count] for pair, count in confusions.items()), key=str)
+                tags[f"{self.side}/{name}"] = {"items": tally["items"], "confusions": pairs}
             count = sum(rank.targets[name] for rank in ranks)
             if count:
                 loss = sum(rank.losses.get(name, 0) for rank in ranks) / count
@@ -110,10 +133,11 @@ class Totals:
                 per_label[f"{self.side}/{name}"] = table
 
         done = sum(rank.batches for rank in ranks)
-        share = done / max(done + sum(rank.skipped for rank in ranks), 1)
+        skipped = sum(rank.skipped for rank in ranks)
+        share = done / (done + skipped) if skipped else 1.0
         batches = {number: own for rank in ranks for number, own in rank.by_dialogue.items()}
         by_dialogue = [tallies for number in sorted(batches) for tallies in batches[number]]
-        return Results(metrics, per_label, share, by_dialogue)
+        return Results(metrics, per_label, share, by_dialogue, tags)
 
 
 def _without_marks(dialogue: Dialogue) -> Dialogue:

@@ -32,11 +32,6 @@ def hold_out(
         raise too_few()
     candidates = [subset.only(own) for subset, own in zip(subsets, eligible, strict=True)]
     draws = np.unique(np.concatenate([x.draws[x.usable] for x in candidates]))
-    if not len(draws):
-        raise InputError(
-            "The model in model.init_from was trained on every label of data.train, so none can "
-            "validate this run. Add newly labelled dialogues, or name others with --data.val."
-        )
 
     if share is None:
         wanted = max(FEWEST_DIALOGUES, _needed_for_labels(candidates, draws))
@@ -51,6 +46,15 @@ def hold_out(
     train = [subset.only(~own) for subset, own in zip(subsets, chosen, strict=True)]
     val = [subset.held_out(own) for subset, own in zip(subsets, chosen, strict=True)]
     return train, capped(val)
+
+
+def check_unseen(subsets: Sequence[Subset], eligible: Sequence[Array]) -> None:
+    """Refuse data of which no dialogue could validate a run."""
+    if not any((x.usable & own).any() for x, own in zip(subsets, eligible, strict=True)):
+        raise InputError(
+            "The model in model.init_from was trained on every label of data.train, so none can "
+            "validate this run. Add newly labelled dialogues, or name others with --data.val."
+        )
 
 
 def too_few() -> InputError:

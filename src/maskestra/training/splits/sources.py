@@ -12,11 +12,10 @@ import numpy as np
 from maskestra.corpora import corpus_of, locate, reading_of
 from maskestra.data.coding import Coding
 from maskestra.data.metadata import Metadata, metadata_chunks
-from maskestra.data.names import Names
 from maskestra.data.ragged import Array
 from maskestra.data.recipe import Recipe
 from maskestra.data.store import Arrays, stored
-from maskestra.data.words import Words, word_chunks
+from maskestra.data.words import Words
 from maskestra.dialogue import Dialogue
 from maskestra.errors import InputError
 from maskestra.files import digest, file_digest
@@ -118,7 +117,7 @@ class SourceFiles:
         """The tokens of every utterance."""
         tokenizer, limit, names = recipe.tokenizer, recipe.schema.utterance_tokens, recipe.names
         key = ("words", self.digest, self.view.reads_gaps, tokenizer.json, limit, names)
-        return Words(stored(key, lambda: word_chunks(self.texts(), tokenizer, limit, Names(names))))
+        return Words(stored((key, recipe.reads_text), lambda: recipe.word_chunks(self.texts())))
 
 
 class _Identities:

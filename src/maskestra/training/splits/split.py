@@ -26,7 +26,7 @@ from maskestra.training.splits.recording import (
     with_unseen_labels,
 )
 from maskestra.training.splits.sources import SourceFiles, View
-from maskestra.training.splits.subset import Subset, count_dialogues, count_usable
+from maskestra.training.splits.subset import Subset, count_dialogues, count_labels, count_usable
 from maskestra.training.splits.versions import merged, with_families
 
 log = logging.getLogger(__name__)
@@ -39,6 +39,7 @@ class Split:
     chosen: dict[str, list[Subset]]  # by side: "train", "val" or "test"
     record: Record  # of this run, and of the model that it starts from
     whole_val: bool = False  # whether validation keeps labels that are also trained on
+    solved: bool = False  # whether the heads are solved and cross-validated on the training side
     used: dict[str, list[Subset]] = field(init=False)  # without labels that the model has seen
     left_out: dict[str, int] = field(init=False)  # how many those are, by side and field
 
@@ -117,13 +118,14 @@ def distinct(subsets: Sequence[Subset], side: str) -> list[Subset]:
     return merged(with_families(subsets)[0], side) if subsets else []
 
 
-def split_for_fit(survey: Survey, seed: int, inherited: Record) -> Split:
+def split_for_fit(survey: Survey, seed: int, inherited: Record, solve_up_to: int = 0) -> Split:
     """Merge versions, and keep each dialogue on one side.
 
     Args:
         survey: The sources.
         seed: The run's seed, which draws `data.fraction`.
         inherited: What the model that the run starts from was trained on.
+        solve_up_to: The most labels that are cross-validated, with nothing held out unasked.
     """
     data = survey.data
     train, val = survey.required("train"), survey.read("val")
@@ -143,14 +145,19 @@ def split_for_fit(survey: Survey, seed: int, inherited: Record) -> Split:
 
     fewest = 2 if validates_on_train else 1
     train = [holdout.sampled(subset, data.fraction, seed, fewest) for subset in train]
+    solved = solve_up_to > 0 and count_labels(train) <= solve_up_to
     if validates_on_train:
         eligible = [with_unseen_labels(subset, inherited) for subset in train]
+        holdout.check_unseen(train, eligible)
+    if validates_on_train and (val or data.holdout is not None or not solved):
         train, held_out = holdout.hold_out(train, data.holdout, eligible)
         val = _untrained(val, train) if val else held_out
 
     chosen = {"train": train, "val": val, "test": test or held_out_test}
     record = run_record(inherited, train, val, held_out_test, stock)
-    return Split({side: subsets for side, subsets in chosen.items() if subsets}, record)
+    return Split(
+        {side: subsets for side, subsets in chosen.items() if subsets}, record, solved=solved
+    )
 
 
 def run_record(

@@ -126,6 +126,11 @@ def count_usable(subsets: Sequence[Subset]) -> int:
     return sum(int(subset.usable.sum()) for subset in subsets)
 
 
+def count_labels(subsets: Sequence[Subset]) -> int:
+    """Their targets."""
+    return sum(int(x.count_labels(np.flatnonzero(x.usable)).sum()) for x in subsets)
+
+
 def labels_of(subsets: Sequence[Subset], field: Field) -> Labels:
     """A field's labels, from the subsets that feed a head which reads it."""
     feeding = (subset for subset in subsets if field in subset.fields_on())
