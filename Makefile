@@ -19,7 +19,7 @@ demo: install
 	$(BIN)/maskestra fit --config pretrain --data.train=$(DEMO)/data/unlabelled.jsonl \
 		--data.references=$(DEMO)/data/articles.jsonl --trainer.max_epochs=6 --out $(DEMO)/base
 	$(BIN)/maskestra fit --config tag --data.train=$(DEMO)/data/labelled.csv \
-		--model.init_from=$(DEMO)/base/model --trainer.max_epochs=12 --out $(DEMO)/facts
+		--model.init_from=$(DEMO)/base/model --model.encoder.checkpoint=null --out $(DEMO)/facts
 	$(BIN)/maskestra predict $(DEMO)/facts/model $(DEMO)/data/new.csv --out $(DEMO)/result.jsonl
 	$(BIN)/maskestra score $(DEMO)/result.jsonl
 	$(BIN)/maskestra show $(DEMO)/result.jsonl

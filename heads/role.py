@@ -45,8 +45,6 @@ class RoleHead(ChoosingHead):
     rate: float = 0.15
     use_references: bool | None = None
 
-    reads_tokens = False
-
     @property
     def task(self) -> Task:
         self.require("rate", 0 < self.rate <= 1, "above 0 and at most 1")

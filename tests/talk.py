@@ -8,6 +8,7 @@ import maskestra
 SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
 FILLERS = ["Okay.", "Yeah.", "Mm-hmm.", "Right."]
 TINY = {
+    "model.encoder": "HBLSTMCRF",
     "model.encoder.embedding": 16,
     "model.encoder.hidden": 16,
     "trainer.precision": 32,

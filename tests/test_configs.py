@@ -29,7 +29,7 @@ BADENE = {"balance": True, "features": False, "layers": 0, "relations": False, "
 DESCRIBED = {
     "pretrain": ("HBLSTMCRF", MASKING | {"word": {"rate": 0.25}, "next": {}}),
     "english/pretrain": ("HBLSTMCRF", MASKING | {"next": {}}),
-    "tag": ("HBLSTMCRF", {"tag": {"field": "label", "own_state": True, "viterbi": False}}),
+    "tag": ("Frozen", {"tag": {"field": "label", "own_state": True, "viterbi": False}}),
     "summarize": ("DAHS2S", {"summary": {"shortcut": True}}),
     "link": ("Transformer", {"link": {"targets": "gold"}, "word": {"weight": 0.3}}),
     "wang/pretrain": ("RoleAware", {name: {"weight": 1.0} for name in MASKING}),
@@ -76,7 +76,8 @@ def losses_of(run, head):
     return [event.value for event in events.Scalars(f"val/{head}/loss")]
 
 
-@pytest.mark.parametrize("name", JOBS)
+# The adapter's config is run in layers/test_adapter.py.
+@pytest.mark.parametrize("name", [name for name in JOBS if name != "adapter"])
 def test_a_shipped_config_builds_what_it_describes_and_learns(
     name, catalogue, checkpoint, tmp_path
 ):
@@ -86,6 +87,8 @@ def test_a_shipped_config_builds_what_it_describes_and_learns(
     if encoder == "Transformer":
         settings["model.encoder.checkpoint"] = checkpoint("bert")
         settings["model.encoder.learning_rate"] = 0.01
+    elif encoder == "Frozen":
+        settings |= {"model.encoder.checkpoint": checkpoint("bert"), "solve_up_to": 0}
     else:
         settings |= {"model.encoder.embedding": 16, "model.encoder.hidden": 16}
     if encoder == "RoleAware":

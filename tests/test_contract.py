@@ -24,10 +24,20 @@ HEADS += [
     ("SummaryHead", {"shortcut": True}),
 ]
 
-pytestmark = [
-    pytest.mark.parametrize("encoder", ENCODERS, ids=lambda pair: "-".join(filter(None, pair))),
-    pytest.mark.parametrize("head", HEADS, ids=lambda pair: "-".join([pair[0], *pair[1]])),
-]
+
+def can_pair(encoder, head):
+    """`fit` refuses the others. See training/test_solving.py."""
+    needs_tokens = Head.registry[head[0]].reads_tokens or head[1].get("use_references")
+    return Encoder.registry[encoder[0]].has_tokens or not needs_tokens
+
+
+def name_of(part):
+    name, detail = part
+    return "-".join([name, *([detail] if isinstance(detail, str) else detail or ())])
+
+
+PAIRS = [(encoder, head) for encoder in ENCODERS for head in HEADS if can_pair(encoder, head)]
+pytestmark = pytest.mark.parametrize(("encoder", "head"), PAIRS, ids=name_of)
 
 
 def shrunk(kind, **settings):
@@ -38,7 +48,7 @@ def shrunk(kind, **settings):
 def network(encoder, head, checkpoint):
     name, kind = encoder
     heads = {"it": shrunk(Head.registry[head[0]], most_tokens=24, distance=4, **head[1])}
-    encoder = shrunk(Encoder.registry[name], checkpoint=kind and checkpoint(kind))
+    encoder = shrunk(Encoder.registry[name], checkpoint=kind and checkpoint(kind), context=16)
     return network_for(DIALOGUES, heads, window=12, encoder=encoder)
 
 
@@ -60,12 +70,13 @@ def test_it_overfits_a_tiny_set_with_a_gradient_for_every_parameter(network):
         if loss < first / 8:
             break
     assert loss < first / 8
-    unreached = dict(network.named_parameters()).keys() - reached
+    unreached = {name for name, x in network.named_parameters() if x.requires_grad} - reached
     if isinstance(network.heads["it"], NextHead):  # it reads no state in context
         own = network.encoder(batch.inputs).own.square().sum()
-        gradients = torch.autograd.grad(own, list(network.encoder.parameters()), allow_unused=True)
-        named = zip(network.encoder.named_parameters("encoder"), gradients, strict=True)
-        unreached -= {name for (name, _), gradient in named if gradient is None}
+        weights = {n: x for n, x in network.encoder.named_parameters("encoder") if x.requires_grad}
+        gradients = torch.autograd.grad(own, list(weights.values()), allow_unused=True)
+        named = zip(weights, gradients, strict=True)
+        unreached -= {name for name, gradient in named if gradient is None}
     assert not unreached
 
 
@@ -103,7 +114,7 @@ def test_a_gpu_gives_the_loss_gradients_and_predictions_of_a_cpu(network, monkey
     batch, results = network.recipe.collate(masked_of(network, DIALOGUES)), []
     for device in ("cpu", "cuda"):
         loss = mean_loss(network.to(device), batch.to(device))
-        gradients = torch.autograd.grad(loss, list(network.parameters()))
+        gradients = torch.autograd.grad(loss, [x for x in network.parameters() if x.requires_grad])
         results.append([loss, *gradients])
     assert_close(*results, check_device=False, rtol=1e-3, atol=1e-4)
     if network.predicting:
@@ -113,6 +124,8 @@ def test_a_gpu_gives_the_loss_gradients_and_predictions_of_a_cpu(network, monkey
 
 @needs_cuda
 def test_a_step_in_bf16_never_waits_for_the_gpu(network):
+    if network.encoder.reads_text:
+        pytest.skip("Its n-grams and its cache are on the host.")
     batch = network.recipe.collate(masked_of(network, DIALOGUES))
     optimizer = adamw(network.to("cuda").train(), 1e-3, 0.01, {})
     torch.cuda.set_sync_debug_mode("error")

@@ -72,7 +72,7 @@ class Reader:
         """Run the next block, and return what each of its commands printed."""
         language, script = self.waiting.pop(0)
         assert language == "sh"
-        script = re.sub(r"\bswda:(\w+)", r"swda-\1.jsonl", script).replace("\\\n", "")
+        script = re.sub(r"\b(swda|talkmoves):(\w+)", r"swda-\2.jsonl", script).replace("\\\n", "")
         return [self.run(line, *fit_flags) for line in script.splitlines()]
 
     def python(self):
@@ -110,6 +110,9 @@ class Reader:
             kind = "t5" if "t5" in line else "bert"
             sizes = {"model.encoder.checkpoint": self.checkpoint(kind)}
             sizes["model.encoder.learning_rate"] = 0.01
+        elif "--config tag" in line and "--model.encoder=" not in line:
+            is_offline = "checkpoint=null" in line
+            sizes = {} if is_offline else {"model.encoder.checkpoint": self.checkpoint("bert")}
         else:
             sizes = {} if "init_from" in line else NARROW
         return [f"--{flag}={value}" for flag, value in (BRIEF | sizes).items()]
@@ -141,7 +144,8 @@ def reader(request, stand_ins, checkpoint, tmp_path, monkeypatch, capsys):
     fit = maskestra.fit
 
     def tiny_fit(config, overrides=(), **arguments):
-        return fit(config, overrides=BRIEF | NARROW | dict(overrides), **arguments)
+        tiny = BRIEF | {"model.encoder.checkpoint": checkpoint("bert")}
+        return fit(config, overrides=tiny | dict(overrides), **arguments)
 
     monkeypatch.setattr(maskestra, "fit", tiny_fit)
     following = Reader(request.node.name.split("_")[1], checkpoint, capsys)
@@ -227,15 +231,17 @@ def test_tagging_learns_a_new_label_from_the_corrected_sheet(reader):
 
 def test_pretraining_has_a_twin_that_differs_only_in_its_start(reader, caplog):
     reader.shell()
-    assert "Loaded: tokenizer, encoder" in caplog.text
+    assert "HBLSTMCRF of model.init_from is read, frozen" in caplog.text
     reader.shell()
     tuned, twin = config_of("runs/tags"), config_of("runs/twin")
-    assert twin["model"]["encoder"]["init_args"]["hidden"] == 16  # only pretraining was told so
     assert twin == tuned | {"out": "runs/twin", "model": tuned["model"] | {"init_from": None}}
     tuned, twin = metrics_of(Path("runs/tags")), metrics_of(Path("runs/twin"))
     assert tuned["test_digest"] == twin["test_digest"] and tuned["dialogues"] == twin["dialogues"]
     assert tuned["test/tag/accuracy"] > 0.9 and twin["test/tag/accuracy"] > 0.9
     assert tuned["test/loss"] != twin["test/loss"]
+    reader.shell()
+    tuned = config_of("runs/tuned")["model"]["encoder"]
+    assert tuned["init_args"]["hidden"] == 16  # only pretraining was told so
 
 
 def test_summaries_name_the_topics_of_new_dialogues(reader):
@@ -331,9 +337,8 @@ def test_predicting_scores_only_labels_that_were_not_trained_on(reader, caplog):
     seen = own["predicted_label_seen"] == "label"
     assert seen.sum() == 6 * trained.metrics["dialogues"]["train"]
     own.loc[seen, "label"] = "wrong"
-    assert maskestra.score(own)["label/accuracy"] == pytest.approx(
-        trained.metrics["val/tag/accuracy"]
-    )
+    own = pd.concat([own, maskestra.to_frame(maskestra.read("result.jsonl"))])
+    assert maskestra.score(own)["label/accuracy"] == json.loads(scored)["label/accuracy"]
     assert f'{seen.sum()} of {len(own)} labels in "label" are left out' in caplog.text
 
     script = reader.python()

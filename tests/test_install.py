@@ -11,6 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 pytestmark = pytest.mark.install
+HAS_ADAPTER = "from maskestra.layers.backbone.adapter import SHIPPED; print(SHIPPED.is_file())"
 
 
 def test_a_wheel_and_a_git_url_each_give_a_working_command(tmp_path):
@@ -35,8 +36,10 @@ def test_a_wheel_and_a_git_url_each_give_a_working_command(tmp_path):
         run(python, "-m", "maskestra.corpora.hearings", "data")
         brief = ["--data.train=data/labelled.csv", "--trainer.max_steps=2"]
         run(maskestra, "fit", "--config=pretrain", *brief, f"--out={name}/base")
+        offline = "--model.encoder.checkpoint=null"
         start = f"--model.init_from={name}/base/model"
-        run(maskestra, "fit", "--config=tag", *brief, start, f"--out={name}/tags")
+        run(maskestra, "fit", "--config=tag", *brief, start, offline, f"--out={name}/tags")
+        assert run(python, "-c", HAS_ADAPTER).strip() == "True"
         run(maskestra, "predict", f"{name}/tags/model", "data/new.csv", f"--out={name}/a.xlsx")
         linked = run(maskestra, "attach", f"{name}/a.xlsx")
         run(maskestra, "convert", f"{name}/a.xlsx", f"--out={name}/a.html")

@@ -1,8 +1,9 @@
 """SetFit on one draw: `python setfit_peer.py CHECKPOINT TRAIN.jsonl TEST.jsonl OUT.jsonl`.
 
 It runs in an environment that has SetFit, and does not import Maskestra. The settings are those
-of SetFit's paper: 20 pairs of each kind for every example, one epoch and batches of 16. Like
-Maskestra, it trains in bf16 where the processor has that.
+of SetFit's paper: 20 pairs of each kind for every example, one epoch and batches of 16. Beyond
+150 examples the pairs are capped, which halves its time at 300. Like Maskestra, it trains in bf16
+where the processor has that.
 """
 
 import json
@@ -17,6 +18,8 @@ import torch  # noqa: E402
 from datasets import Dataset  # noqa: E402
 from setfit import SetFitModel, Trainer, TrainingArguments  # noqa: E402
 from sklearn.preprocessing import MultiLabelBinarizer  # noqa: E402
+
+MOST_PAIRS = 6000
 
 
 def read(path):
@@ -37,7 +40,11 @@ def main(checkpoint, train, test, out):
     precision = torch.autocast("cpu", torch.bfloat16, enabled=has_bf16, cache_enabled=False)
     with TemporaryDirectory() as scratch, precision:
         arguments = TrainingArguments(
-            output_dir=scratch, batch_size=16, num_iterations=20, save_strategy="no", report_to=[]
+            output_dir=scratch,
+            batch_size=16,
+            num_iterations=min(20, MOST_PAIRS // (2 * len(examples))),
+            save_strategy="no",
+            report_to=[],
         )
         Trainer(model=model, args=arguments, train_dataset=dataset).train()
     print(json.dumps({"seconds": perf_counter() - began}))

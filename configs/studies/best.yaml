@@ -13,7 +13,7 @@ tables:
         steps: [pretrain, fit]
         fit: >-
           --config=tag --data.train=dialsum:train --data.val=dialsum:val --data.test=dialsum:test
-          --model.heads.tag.field=act --patience=2
+          --model.encoder=RoleAware --model.heads.tag.field=act --patience=2
         published: {"": [67.34, 53.69, null, null]}
       best/dialsum: &joint {fit: --config=best/dialsum}
 
@@ -35,7 +35,7 @@ tables:
     metrics: [test/tag/accuracy, test/tag/macro_f1, val/tag/accuracy]
     rows: &rows
       from scratch:
-        fit: &tag --config=tag --model.heads.tag.field=act --patience=2
+        fit: &tag --config=tag --model.encoder=HBLSTMCRF --model.heads.tag.field=act --patience=2
       pretrained: {steps: [pretrain, fit], fit: *tag}
     groups:
       swda:

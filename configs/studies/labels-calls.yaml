@@ -2,7 +2,7 @@
 #   maskestra study --config labels-calls --out runs/study-labels-calls
 seeds: [0]
 pretrain: --config=pretrain
-fit: --config=tag --model.heads.tag.field=act --patience=2 --trainer.max_epochs=100
+fit: --config=tag --model.encoder=HBLSTMCRF --model.heads.tag.field=act --patience=2 --trainer.max_epochs=100
 small:
   flags: --model.encoder.embedding=96 --model.encoder.hidden=96 --model.encoder.vocabulary=4000
   pretrain: --model.learning_rate=4e-3 --trainer.max_epochs=8 --trainer.limit_val_batches=4

@@ -4,7 +4,7 @@
 # Without --data.val, validation comes out of each fraction, so a row uses no other labels.
 flags: --data.test_holdout=0.2
 pretrain: --config=pretrain
-fit: --config=tag --patience=3 --trainer.max_epochs=100
+fit: --config=tag --model.encoder=HBLSTMCRF --patience=3 --trainer.max_epochs=100
 corpus:
   flags: --data.train=ami:train --data.test=ami:test
   fit: --model.heads.tag.field=act

@@ -7,6 +7,7 @@ from planted import metrics_of
 
 import maskestra
 from maskestra.corpora import locate
+from maskestra.dialogue import labels_in
 from maskestra.files import draw
 from maskestra.formats.references import read_references
 from maskestra.scoring.results import score
@@ -60,6 +61,33 @@ def test_linked_corpora_and_their_previous_unit_baseline(name, dialogues, events
 @pytest.mark.parametrize(("name", "least"), [("stac", 0.66), ("molweni", 0.72)])
 def test_the_chat_rules_beat_that_baseline(name, least):
     assert score(maskestra.attach(maskestra.read(f"{name}:val")), name).metrics["link/f1"] > least
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "dialogues", "commonest", "labels"),
+    [
+        ("talkmoves", "move", 63, ("none", 15_648), 7),
+        ("persuasion", "strategy", 300, ("none", 6017 - 3437), 11),
+        ("dailydialog", "act", 2000, ("inform", 6659), 4),
+        ("casino", "strategy", 1030, ("small-talk", 1054), 9),
+    ],
+)
+def test_the_corpora_of_few_labels(name, field, dialogues, commonest, labels):
+    found = [dialogue for split in splits(name) for dialogue in split]
+    values = [u[field] for dialogue in found for u in dialogue.utterances if field in u]
+    counts = Counter(label for value in values for label in labels_in(value))
+    assert len({dialogue.id for dialogue in found}) == len(found) == dialogues
+    assert (counts.most_common(1), len(counts)) == ([commonest], labels)
+
+
+def test_the_default_tagger_has_its_adapter_and_needs_few_labels(tmp_path, caplog):
+    """With 300 labels, TF-IDF has a κ of 0.55 here. This downloads the default checkpoint."""
+    train, test = (list(maskestra.read(f"dailydialog:{split}")) for split in ("train", "val"))
+    overrides = {"model.heads.tag.field": "act"}
+    run = maskestra.fit("tag", train=train[:40], test=test[:100], out=tmp_path, overrides=overrides)
+    assert "adapter" not in caplog.text
+    assert run.metrics["cross_validation"]["tag"]["labels"] < 400
+    assert run.metrics["test/tag/kappa"] > 0.6
 
 
 def test_sgd_cites_services_that_have_texts_and_can_be_held_out_by_id():

@@ -160,10 +160,18 @@ def test_a_change_in_a_plugin_or_its_own_imports_makes_new_runs(plan, tmp_path, 
 def test_twins_with_different_encoders_are_refused(plan, flag, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "own.yaml").write_text("model: {encoder: {class_path: DAHS2S}}")
+    (tmp_path / "plain.yaml").write_text("model: {heads: {tag: TagHead}}")
+    study = STUDY.replace("--config=tag", "--config=plain.yaml")
     with pytest.raises(InputError, match=message):
-        plan(flag)
-    without_twin = STUDY.replace("      no: {}\n", "")
+        plan(flag, text=study)
+    without_twin = study.replace("      no: {}\n", "")
     assert len(plan(flag, text=without_twin).rows) == 3
+
+
+def test_the_default_tagger_is_a_twin_whatever_was_pretrained(plan):
+    assert len(plan("--pretrain.model.encoder=RoleAware").rows) == 6
+    with pytest.raises(InputError, match="only pretraining has data.utterance_tokens"):
+        plan("--pretrain.data.utterance_tokens=8")
 
 
 @pytest.mark.parametrize("config", ["summarize", "link"])

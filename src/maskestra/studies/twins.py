@@ -24,7 +24,9 @@ def check_same_encoder(pretrain: Sequence[str], fit: Sequence[str], where: str) 
     if pretrained_class != scratch_class:
         first = _class_name(pretrained_class)
         second = _class_name(scratch_class)
-        if first != second:
+        if _adopts(second):  # pretraining adds a source to it, and only the reading is inherited
+            pretrained = {name: x for name, x in pretrained.items() if name in _READING}
+        elif first != second:
             raise InputError(
                 f"{where}: pretraining has the encoder {first}, but the row from scratch has "
                 f"{second}. Name one for both steps, as with --model.encoder={second} on the "
@@ -45,6 +47,12 @@ def _inherited_settings(flags: Sequence[str]) -> dict[str, Any]:
         for name, value in settings_in(flags)
         if name in (_ENCODER, *_READING) or name.startswith(f"{_ENCODER}.")
     }
+
+
+def _adopts(class_name: str) -> bool:
+    from maskestra.encoders import Encoder
+
+    return class_name in Encoder.registry and Encoder.registry[class_name].adopts
 
 
 def _class_name(given: object) -> str:

@@ -106,7 +106,7 @@ def _keep(heads: Mapping[str, Head], objection: Callable[[str], str | None]) -> 
 
 def _check_tokens(encoder: Encoder, heads: Mapping[str, Head]) -> None:
     for name, head in heads.items():
-        if not encoder.has_tokens and (head.reads_tokens or head.use_references):
+        if not encoder.has_tokens and (head.reads_tokens or head.use_references is not False):
             raise InputError(
                 f"The head {name} may read words' states or references, and "
                 f"{type(encoder).__name__} gives neither. Add --model.encoder={DEFAULT.__name__} "

@@ -131,7 +131,7 @@ class ConfigParser(LightningCLI):
         """Once with all layers for the values, and once with the user's for what was given."""
         saved, is_init_from = _starting_encoder(self.layers, self.command)
         encoder = class_spec(saved) if saved else {"class_path": DEFAULT.__name__}
-        layers = list(self.layers)
+        layers = _keeping_users_encoder(self.layers)
         if saved:
             layers = [_giving_way(x, saved, is_init_from) if x.shipped else x for x in layers]
         everything = _stacked(parser, [Layer({"model": {"encoder": encoder}}), *layers])
@@ -208,15 +208,7 @@ def _starting_encoder(layers: Sequence[Layer], command: str) -> tuple[Encoder | 
     It must be known before the rest is parsed, since it decides which encoder flags there are.
     The second result says whether it is only the `init_from` of a new run.
     """
-    finder = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for flag in ("--ckpt_path", "--model.init_from", "--out"):
-        finder.add_argument(flag, default=argparse.SUPPRESS, nargs="?")
-    named: dict[str, Any] = {}
-    for layer in layers:
-        if isinstance(layer.settings, list):
-            named |= vars(finder.parse_known_args(layer.settings)[0])
-        else:
-            named |= _flattened(layer.settings)
+    named = _named_in(layers, ["ckpt_path", "model.init_from", "out"])
     paths = {
         name: Path(str(named[name])).expanduser()
         for name in ("ckpt_path", "model.init_from", "out")
@@ -238,6 +230,20 @@ def _starting_encoder(layers: Sequence[Layer], command: str) -> tuple[Encoder | 
         return Encoder.from_description(description["encoder"]), is_init_from
 
 
+def _named_in(layers: Sequence[Layer], flags: Sequence[str]) -> dict[str, Any]:
+    """These flags' values as they were written, among the settings of the configs."""
+    finder = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    for flag in flags:
+        finder.add_argument(f"--{flag}", default=argparse.SUPPRESS, nargs="?")
+    named: dict[str, Any] = {}
+    for layer in layers:
+        if isinstance(layer.settings, list):
+            named |= vars(finder.parse_known_args(layer.settings)[0])
+        else:
+            named |= _flattened(layer.settings)
+    return named
+
+
 def _flattened(settings: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in settings.items():
@@ -254,13 +260,29 @@ def _flag_names(settings: Mapping[str, Any]) -> Iterator[str]:
             yield from (".".join(parts[:end]) for end in range(1, len(parts) + 1))
 
 
+def _keeping_users_encoder(layers: Sequence[Layer]) -> list[Layer]:
+    """A shipped config's encoder gives way to one that the user has named before it."""
+    kept = []
+    for number, layer in enumerate(layers):
+        users = [earlier for earlier in layers[:number] if not earlier.shipped]
+        named = _named_in(users, ["model.encoder"]).keys()
+        has_encoder = named & {"model.encoder", "model.encoder.class_path"}
+        kept.append(_without_encoder(layer) if layer.shipped and has_encoder else layer)
+    return kept
+
+
 def _giving_way(layer: Layer, saved: Encoder, is_init_from: bool) -> Layer:
-    """A shipped config's encoder gives way to a saved one, unless it can adopt that."""
+    """It also gives way to the encoder of a saved model, unless it can adopt that."""
     assert isinstance(layer.settings, dict)
-    model = dict(layer.settings.get("model", {}))
-    named = model.pop("encoder", None)
+    named = layer.settings.get("model", {}).get("encoder")
     if named and is_init_from and adopts(Encoder.registry[_class_name(named)](), saved):
         return layer
+    return _without_encoder(layer)
+
+
+def _without_encoder(layer: Layer) -> Layer:
+    assert isinstance(layer.settings, dict)
+    model = {key: x for key, x in layer.settings.get("model", {}).items() if key != "encoder"}
     return replace(layer, settings=layer.settings | {"model": model})
 
 
@@ -304,6 +326,13 @@ def _first_reason(message: str) -> str:
         return message
     known = {"model.encoder": Encoder.registry, "model.heads": Head.registry}.get(key[1])
     unknown = re.match("Expected a dot import path string: (.*)", reason[1])
+    of_old_default = re.search(r"\.Frozen': Option '(\w+)' is not accepted", reason[1])
+    if of_old_default and of_old_default[1] in DEFAULT().settings():
+        return (
+            f"--model.encoder.{of_old_default[1]} is a setting of {DEFAULT.__name__}, and tag now "
+            "has the encoder Frozen, which is more accurate with few labels. Leave the setting "
+            f"out, or keep the old encoder with --model.encoder={DEFAULT.__name__} before it."
+        )
     if known and unknown:
         return f"--{key[1]}: {unknown[1]} is not one of {listed(known)}, nor in a --plugin."
     return f"--{key[1]}: {' '.join(reason[1].split())}"
