@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -192,7 +192,7 @@ class Frozen(Encoder):
             texts += inputs.texts
             dense.append(self._dense(inputs))
         for name, scaling in self.scaling.items():
-            scaling.measure(joined([own[name] for own in dense]))
+            cast(Standardised, scaling).measure(joined([own[name] for own in dense]))
         ngrams = NGrams(texts)
         self.word_rarity.measure(ngrams.words)
         self.character_rarity.measure(ngrams.characters)

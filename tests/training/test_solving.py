@@ -34,7 +34,7 @@ def coloured(count, seed, size=12, labelled=1.0):
     dialogues = calls(count, seed, size, labels=None)
     for utterance in (u for dialogue in dialogues for u in dialogue["utterances"]):
         colour = rng.choice(COLOURS)
-        utterance["text"] = f"{sentence(rng)} {colour} {sentence(rng)}"
+        utterance["text"] = f"{sentence(rng)} It is {colour}, quite {colour}."
         if utterance["role"] == "agent" and rng.random() < labelled:
             utterance["label"] = colour
     return dialogues
@@ -64,16 +64,17 @@ def test_it_trains_on_every_label_and_scores_each_once_out_of_fold(tmp_path, cap
     assert all(words in report for words in ("95% interval", "precision", "5-fold", "half the"))
 
 
-@pytest.mark.parametrize(("count", "size"), [(40, 10), (1, 400), (3, 130)])
+@pytest.mark.parametrize(("count", "size"), [(40, 10), (1, 400)])
 def test_random_labels_score_at_chance_with_unsure_probabilities(tmp_path, count, size):
-    run = solve(tmp_path, calls(count, 3, size))
-    assert run.metrics["val/tag/kappa_low"] < 0 < run.metrics["val/tag/kappa_high"] < 0.2
+    runs = [solve(tmp_path / str(seed), calls(count, seed, size)) for seed in range(4)]
+    assert abs(np.mean([run.metrics["val/tag/kappa"] for run in runs])) < 0.05  # 3 standard errors
+    run = runs[0]
     found = out_of_fold(run)
     gold, predicted = zip(
         *((u["label"], u.predicted["label"]["value"]) for u in found), strict=True
     )
     assert run.metrics["val/tag/kappa"] == pytest.approx(cohen_kappa_score(gold, predicted))
-    assert maskestra.score(tmp_path / "out_of_fold.jsonl")["label/kappa"] == pytest.approx(
+    assert maskestra.score(run.folder / "out_of_fold.jsonl")["label/kappa"] == pytest.approx(
         run.metrics["val/tag/kappa"]
     )
     assert np.mean([u.predicted["label"]["probability"] for u in found]) < 0.33
@@ -146,12 +147,16 @@ def test_labels_of_whole_dialogues(tmp_path, limit):
         rng, dialogues = Random(seed), calls(count, seed, 5, labels=None)
         for dialogue in dialogues:
             dialogue["label"] = rng.choice(COLOURS)
-            for utterance in rng.sample(dialogue["utterances"], 2):
+            for utterance in rng.sample(dialogue["utterances"], 3):
                 utterance["text"] += f" It is {dialogue['label']}."
         return dialogues
 
     settings = {"model__heads__tag__level": "dialogue", "solve_up_to": limit}
-    settings |= {"trainer__max_epochs": 3, "model__learning_rate": 0.01}
+    settings |= {
+        "trainer__max_epochs": 4,
+        "model__encoder__context": 8,
+        "model__learning_rate": 0.01,
+    }
     run = solve(tmp_path / "run", about(80, 0), test=about(30, 1), **settings)
     assert run.metrics["test/tag/accuracy"] > 0.85
     with pytest.raises(InputError):

@@ -326,7 +326,7 @@ def _first_reason(message: str) -> str:
         return message
     known = {"model.encoder": Encoder.registry, "model.heads": Head.registry}.get(key[1])
     unknown = re.match("Expected a dot import path string: (.*)", reason[1])
-    of_old_default = re.search(r"\.Frozen': Option '(\w+)' is not accepted", reason[1])
+    of_old_default = re.search(r"\.Frozen':\s+Option '(\w+)' is not accepted", reason[1])
     if of_old_default and of_old_default[1] in DEFAULT().settings():
         return (
             f"--model.encoder.{of_old_default[1]} is a setting of {DEFAULT.__name__}, and tag now "

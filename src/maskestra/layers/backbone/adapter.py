@@ -62,11 +62,11 @@ def apply_adapter(path: Path, model: nn.Module, digest: str) -> bool:
         stored = set(file.keys())
         for name, weight in model.named_parameters():
             if name in stored:
-                weight += file.get_tensor(name)
+                weight.add_(file.get_tensor(name))
             elif f"{name}/scales" in stored:
                 left, right, scales = (
                     file.get_tensor(f"{name}/{part}").float()
                     for part in ("left", "right", "scales")
                 )
-                weight += (left.T * scales) @ right
+                weight.add_((left.T * scales) @ right)
     return True

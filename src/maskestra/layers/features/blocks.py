@@ -56,9 +56,10 @@ def product(block: Block, weight: Tensor) -> Tensor:
     with without_autocast(weight):
         if isinstance(block, Tensor):
             return block @ weight
-        arrays = block.indices.astype(np.int64), block.indptr[:-1].astype(np.int64), block.data
+        arrays = block.indices, block.indptr[:-1], block.data
         columns, starts, values = (sent(torch.from_numpy(x), weight.device) for x in arrays)
-        return embedding_bag(columns, weight, starts, mode="sum", per_sample_weights=values)
+        bags = columns.long(), weight, starts.long()
+        return embedding_bag(*bags, mode="sum", per_sample_weights=values.type_as(weight))
 
 
 def transposed(block: Block) -> Block:
