@@ -20,7 +20,7 @@ from transformers import AutoModel, AutoTokenizer
 from maskestra.encoders.frozen import CHECKPOINT
 from maskestra.kernels.hardware import has_bf16
 
-TFIDF_C, EMBEDDING_C = 3.0, 0.01
+TFIDF_C, EMBEDDING_C = 1.0, 0.01
 NEIGHBOUR_WEIGHTS = {-1: 0.4, 1: 0.2}
 _embeddings = {}
 
