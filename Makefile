@@ -49,6 +49,7 @@ bench: install
 	$(BIN)/python benchmarks/features.py
 	$(BIN)/python benchmarks/huggingface.py
 	$(BIN)/python benchmarks/commands.py
+	cd benchmarks && ../$(BIN)/python -m few_labels.speed
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/transcripts.py
 	$(NO_BF16) $(BIN)/python benchmarks/pretraining_step.py sgd:train
@@ -58,3 +59,4 @@ bench: install
 
 results: install
 	$(BIN)/python docs/studies/collect.py
+	cd benchmarks && ../$(BIN)/python -m few_labels.report

@@ -38,7 +38,8 @@ class Transformer(Encoder):
         learning_rate: The rate of the checkpoint's own weights.
         passage_tokens: The most tokens that the checkpoint reads at once.
         dropout: The dropout of the layers that are added to it.
-        apart: Whether the checkpoint reads each utterance alone, and without its speaker.
+        apart: Whether each utterance is read alone, with no speaker and no BiLSTM. The heads then
+            train the mean states that `Frozen` reads, which is how an adapter is made.
         tune_words: Whether its word embeddings are trained too.
     """
 
@@ -93,19 +94,21 @@ class Transformer(Encoder):
         self._longest_passage = min(self.passage_tokens, models.most_tokens(model) or sys.maxsize)
 
         model.get_input_embeddings().requires_grad_(self.tune_words)
-        if not self.apart:
-            self._add_word_speakers(schema, model.get_input_embeddings().embedding_dim)
+        if self.apart:
+            self.own_norm = nn.LayerNorm(self.width)
+        else:
+            self._add_dialogue_layers(schema, model.get_input_embeddings().embedding_dim)
+
+    def _add_dialogue_layers(self, schema: Schema, word_width: int) -> None:
+        self.word_speakers = SpeakerEmbedding(schema.roles, word_width)
+        self.voices = nn.Embedding(VOICES + 1, word_width, padding_idx=0)
+        for weight in (*self.word_speakers.parameters(), self.voices.weight):
+            weight.data.zero_()  # at first the checkpoint reads what it was trained on
         self.own_norm = nn.LayerNorm(self.width)
         self.context_norm = nn.LayerNorm(self.width)
         self.speakers = SpeakerEmbedding(schema.roles, self.width)
         self.dialogue_lstm = LSTM(self.width, self.width // 2)
         self.drop = Dropout(self.dropout)
-
-    def _add_word_speakers(self, schema: Schema, word_width: int) -> None:
-        self.word_speakers = SpeakerEmbedding(schema.roles, word_width)
-        self.voices = nn.Embedding(VOICES + 1, word_width, padding_idx=0)
-        for weight in (*self.word_speakers.parameters(), self.voices.weight):
-            weight.data.zero_()  # at first the checkpoint reads what it was trained on
 
     def _open(self, tokenizer: Tokenizer) -> Any:
         """The pretrained model, checked against its own forward pass."""
@@ -133,6 +136,8 @@ class Transformer(Encoder):
     def read(self, inputs: Inputs) -> Encoded:
         tokens = self._token_states(inputs)
         own = self.own_norm(pool(tokens, inputs.utterances, "mean"))
+        if self.apart:
+            return Encoded(inputs, tokens, own, own)
         utterances = self.drop(own) + self.speakers(inputs.roles, inputs.turns)
         slots = self.dialogue_lstm(utterances, inputs.windows, inputs.slots)
         in_context = self.context_norm(slots.index_select(0, inputs.own_slot))

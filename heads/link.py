@@ -124,7 +124,6 @@ class LinkHead(Head):
     dropout: float = 0.35
 
     predicts = True
-
     reads_tokens = False
 
     @property

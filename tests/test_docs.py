@@ -24,7 +24,7 @@ from maskestra import cli, configs
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-TESTED_ELSEWHERE = {"extending", "studies", "results", "performance"}
+TESTED_ELSEWHERE = {"extending", "studies", "results", "performance", "few-labels"}
 BRIEF = {"trainer.max_epochs": 3, "trainer.accelerator": "cpu", "trainer.precision": 32}
 BRIEF |= {"model.learning_rate": 0.02, "model.warmup_steps": 0}
 NARROW = {"model.encoder.embedding": 16, "model.encoder.hidden": 16}
@@ -72,7 +72,7 @@ class Reader:
         """Run the next block, and return what each of its commands printed."""
         language, script = self.waiting.pop(0)
         assert language == "sh"
-        script = re.sub(r"\b(swda|talkmoves):(\w+)", r"swda-\2.jsonl", script).replace("\\\n", "")
+        script = re.sub(r"\b(swda|dailydialog):(\w+)", r"swda-\2.jsonl", script).replace("\\\n", "")
         return [self.run(line, *fit_flags) for line in script.splitlines()]
 
     def python(self):
@@ -153,8 +153,12 @@ def reader(request, stand_ins, checkpoint, tmp_path, monkeypatch, capsys):
     assert not following.waiting
 
 
-def test_readme_goes_from_a_frame_and_from_a_corpus_to_a_score(reader):
+def test_readme_goes_from_a_corpus_and_from_a_frame_to_a_score(reader):
     reader.shell()
+    *_, scored = reader.shell("--data.fraction=0.5")
+    assert printed_figure(scored, "act/accuracy") > 0.9
+    assert len(utterances_of("runs/result.jsonl")) == len(utterances_of("swda-test.jsonl"))
+
     script = reader.python()
     predictions, held_back = script["predictions"], pd.read_csv("held-back.csv")
     assert (
@@ -164,10 +168,6 @@ def test_readme_goes_from_a_frame_and_from_a_corpus_to_a_score(reader):
     right = (predictions["predicted_label"] == held_back["label"]).mean()
     assert right > 0.9 and set(predictions["predicted_label_seen"]) == {"no"}
     assert maskestra.score(script["results"])["label/accuracy"] == pytest.approx(right)
-
-    *_, scored = reader.shell()
-    assert printed_figure(scored, "act/accuracy") > 0.9
-    assert len(utterances_of("runs/result.jsonl")) == len(utterances_of("swda-test.jsonl"))
 
 
 def test_the_readmes_script_has_six_lines():

@@ -11,7 +11,7 @@ from maskestra.layers.backbone.config import read_settings
 from maskestra.layers.backbone.model import adapt, encoder_of, load_pretrained
 from maskestra.model.folder import load_model
 
-RANK = 52  # which keeps the default checkpoint's adapter under 5 MB
+RANK = 56  # which keeps the default checkpoint's adapter under 5 MB
 
 
 def make_adapter(folder: Path, path: Path, rank: int = RANK, credit: str = "") -> None:

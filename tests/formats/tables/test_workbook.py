@@ -9,7 +9,11 @@ from xlsxwriter import Workbook
 
 import maskestra
 from maskestra import InputError, limits
-from maskestra.formats.tables.workbook import rows_of
+from maskestra.formats.tables.workbook import worksheets
+
+
+def rows_of(path):
+    return [row for sheet in worksheets(path) for row in sheet.rows.values()]
 
 
 def test_a_workbooks_cells_are_text_as_shown_on_every_sheet(tmp_path, caplog):
@@ -41,7 +45,7 @@ def test_a_formula_without_a_result_is_its_own_text(tmp_path):
         sheet.write_column(0, 0, ["text", "a"])
         sheet.write_formula(2, 1, "=) sure", value="")
     (tmp_path / "a.xlsx.gz").write_bytes(gzip.compress((tmp_path / "a.xlsx").read_bytes()))
-    assert list(rows_of(tmp_path / "a.xlsx.gz")) == [["text", ""], ["a", ""], ["", "=) sure"]]
+    assert rows_of(tmp_path / "a.xlsx.gz") == [["text", ""], ["a", ""], ["", "=) sure"]]
 
 
 def read_merged(folder, rows, *ranges):
@@ -84,10 +88,10 @@ def test_a_string_that_many_cells_share_counts_for_each(tmp_path, monkeypatch):
     with Workbook(tmp_path / "a.xlsx") as book:
         book.add_worksheet().write_column(0, 0, ["text", *[rng.randbytes(2000).hex()] * 1000])
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 5_000_000)
-    assert len(list(rows_of(tmp_path / "a.xlsx"))) == 1001
+    assert len(rows_of(tmp_path / "a.xlsx")) == 1001
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 3_000_000)
     with pytest.raises(InputError, match="unpacks to over"):
-        list(rows_of(tmp_path / "a.xlsx"))
+        rows_of(tmp_path / "a.xlsx")
 
 
 def test_a_workbook_with_damaged_xml_is_read_or_refused(tmp_path):

@@ -37,12 +37,6 @@ _UNREAD = {
 }
 
 
-def rows_of(path: Path) -> Iterator[list[str]]:
-    """The cells of each row that holds anything, as text, in all the visible sheets."""
-    for sheet in worksheets(path):
-        yield from sheet.rows.values()
-
-
 def read(file: File) -> Iterator[Dialogue]:
     """The dialogues of a workbook, sheet by sheet."""
     tables = {}
