@@ -123,7 +123,8 @@ TABLES = {
 def filled(page, rows):
     def table(match):
         made = TABLES[match[1]](rows)
-        return f"<!-- {match[1]} -->\n{made if isinstance(made, str) else markdown(made)}\n<!-- end -->"
+        text = made if isinstance(made, str) else markdown(made)
+        return f"<!-- {match[1]} -->\n{text}\n<!-- end -->"
 
     return re.sub(r"(?s)<!-- (?!end)(\S+) -->.*?<!-- end -->", table, page)
 

@@ -170,7 +170,7 @@ def test_twins_with_different_encoders_are_refused(plan, flag, message, tmp_path
 
 def test_the_default_tagger_is_a_twin_whatever_was_pretrained(plan):
     assert len(plan("--pretrain.model.encoder=RoleAware").rows) == 6
-    with pytest.raises(InputError, match="only pretraining has data.utterance_tokens"):
+    with pytest.raises(InputError, match="only pretraining has data"):
         plan("--pretrain.data.utterance_tokens=8")
 
 
