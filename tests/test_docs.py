@@ -110,7 +110,7 @@ class Reader:
             kind = "t5" if "t5" in line else "bert"
             sizes = {"model.encoder.checkpoint": self.checkpoint(kind)}
             sizes["model.encoder.learning_rate"] = 0.01
-        elif "--config tag" in line and "--model.encoder=" not in line:
+        elif "--config tag" in line and not re.search("--model.encoder=|joint", line):
             is_offline = "checkpoint=null" in line
             sizes = {} if is_offline else {"model.encoder.checkpoint": self.checkpoint("bert")}
         else:
@@ -337,9 +337,9 @@ def test_predicting_scores_only_labels_that_were_not_trained_on(reader, caplog):
     seen = own["predicted_label_seen"] == "label"
     assert seen.sum() == 6 * trained.metrics["dialogues"]["train"]
     own.loc[seen, "label"] = "wrong"
-    own = pd.concat([own, maskestra.to_frame(maskestra.read("result.jsonl"))])
-    assert maskestra.score(own)["label/accuracy"] == json.loads(scored)["label/accuracy"]
-    assert f'{seen.sum()} of {len(own)} labels in "label" are left out' in caplog.text
+    both = [*maskestra.read(own), *maskestra.read("result.jsonl")]
+    assert maskestra.score(both)["label/accuracy"] == json.loads(scored)["label/accuracy"]
+    assert f'{seen.sum()} of {len(own) + 6 * 20} labels in "label" are left out' in caplog.text
 
     script = reader.python()
     assert script["call"].utterances[0].predicted["label"]["value"] == "question"

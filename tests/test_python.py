@@ -154,6 +154,8 @@ def test_several_devices_do_not_run_the_callers_script_again(tmp_path):
 )
 def test_a_wrong_argument_is_an_input_error_and_leaves_no_folder(tmp_path, arguments, message):
     given = {"config": "tag", "train": calls(6, seed=0), "out": tmp_path / "runs/a"} | arguments
+    if given["config"] == "tag" and isinstance(given.setdefault("overrides", {}), dict):
+        given["overrides"] = given["overrides"] | {"model.encoder.checkpoint": None}  # offline
     with pytest.raises(InputError, match=message):
         maskestra.fit(given.pop("config"), **given)
     assert not list(tmp_path.iterdir())
@@ -163,4 +165,4 @@ def test_a_notebook_gets_a_bar_of_plain_text_and_a_line_an_epoch(tmp_path, monke
     monkeypatch.setitem(sys.modules, "ipykernel", sys)
     tag(tmp_path, calls(8, seed=0), trainer__enable_progress_bar=True, trainer__max_epochs=2)
     shown = capsys.readouterr().err
-    assert "\repoch 2" in shown and shown.count("val/tag/accuracy") == 2
+    assert "\repoch 2" in shown and shown.count("val/tag/accuracy") == 3  # and the report

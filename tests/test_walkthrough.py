@@ -45,7 +45,11 @@ class User:
         return self.folder / f"{self.count}.{ending or self.rng.choice(['csv', 'xlsx'])}"
 
     def frame(self, path):
-        return pandas.read_csv(path) if path.suffix == ".csv" else pandas.read_excel(path)
+        return (
+            pandas.read_csv(path)
+            if path.suffix == ".csv"
+            else pandas.read_excel(path, engine="openpyxl")
+        )
 
     def save(self, frame, path):
         if path.suffix == ".xlsx":

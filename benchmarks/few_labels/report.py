@@ -96,7 +96,8 @@ def intervals(rows):
     kinds = {
         "All draws": own,
         "Ten labelled dialogues or more": own[own.dialogues >= 10],
-        "Fewer": own[own.dialogues < 10],
+        "Two to nine": own[own.dialogues.between(2, 9)],
+        "One": own[own.dialogues == 1],
     }
     table = pd.DataFrame({name: part.iloc[:, -4:].mean() for name, part in kinds.items()}).T
     table.insert(0, "Draws", [len(part) for part in kinds.values()])

@@ -165,6 +165,7 @@ def cache_root() -> Path:
 
 
 def cache_folder(kind: str) -> Path:
+    """The folder for one kind of entry in the cache. It is made if need be."""
     root = cache_root()
     root.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds users' words
     (root / kind).mkdir(exist_ok=True)

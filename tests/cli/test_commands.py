@@ -58,7 +58,7 @@ def test_lists_name_every_corpus_with_its_terms_and_every_config(capsys):
     listing = run(capsys, "corpus", "list")
     assert all(entry.terms in listing and entry.makers in listing for entry in CATALOGUE.values())
     names = [line.split()[0] for line in run(capsys, "config", "list").splitlines()]
-    assert names[:3] == ["link", "pretrain", "summarize"]
+    assert names[:3] == ["adapter", "link", "pretrain"]
     assert run(capsys, "config", "show", "tag") == configs.find("tag").read_text()
 
 

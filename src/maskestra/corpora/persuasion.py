@@ -26,7 +26,7 @@ def dialogues(folder: Path) -> Iterator[tuple[str, Dialogue]]:
     """Yield each chat with its split."""
     import pandas
 
-    sheet = pandas.read_excel(folder / FILE, dtype=str, keep_default_na=False)
+    sheet = pandas.read_excel(folder / FILE, engine="calamine", dtype=str, keep_default_na=False)
     for id, rows in sheet.groupby("B2", sort=False):
         utterances = []
         for row in rows.itertuples():

@@ -23,7 +23,7 @@ def dialogues(folder: Path) -> Iterator[tuple[str, Dialogue]]:
     """Yield each lesson with its split. Rows without a sentence are left out."""
     import pandas
 
-    sheet = pandas.read_excel(folder / FILE, dtype=str, keep_default_na=False)
+    sheet = pandas.read_excel(folder / FILE, engine="calamine", dtype=str, keep_default_na=False)
     for name, rows in sheet[sheet.Sentence.str.strip() != ""].groupby("Transcript", sort=False):
         utterances = []
         for row in rows.itertuples():

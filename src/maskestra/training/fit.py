@@ -123,13 +123,13 @@ class Training:
 
     def _make_trainer(self) -> Trainer:
         config = self.config
+        limit = config.trainer["max_time"]
+        deadline = [] if limit is None else [Deadline(limit, self.began)]
         if self.solved:  # it only evaluates
             return make_trainer(config, self.cluster)
         # In this order, so that the best model is saved while the averaged weights are in place.
         before: list[Callback] = [self.best, Averaging(config.averaging, self.cluster.device)]
-        before.append(Curves())
-        if config.trainer["max_time"] is not None:
-            before.append(Deadline(config.trainer["max_time"], self.began))
+        before += [Curves(), *deadline]
         after: list[Callback] = [Divergence(self.folder)]
         if config.trainer["enable_checkpointing"] is not False:
             after.append(Checkpoints(self.folder, config.checkpoint_minutes, self.state))
