@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
 CHECKPOINT = "intfloat/e5-small-v2"
 VOCABULARY = 8000  # without a checkpoint, its tokens only measure the size of a batch
 NEARBY = (-3, -2, -1, 1, 2, 3)
+CUES = ("turns", "length", "echoes")
 # How much each block of features is expected to matter, before the labels have their say.
 VARIANCES = {
     "states": 1.0,
@@ -133,7 +134,8 @@ class Frozen(Encoder):
         self.scaling = nn.ModuleDict({name: Standardised(width) for name, width in dense.items()})
         self.dense_widths = dense
         if self.width:
-            self.trained = Context(sum(dense.values()), self.width, schema)
+            cue_width = sum(self.feature_widths[name] for name in CUES)
+            self.trained = Context(sum(dense.values()), cue_width, self.width, schema)
 
     def _model(self, checkpoint: str, tokenizer: Tokenizer) -> Any:
         """The checkpoint with its adapter or, for a saved model, a shape for the saved weights."""
@@ -212,7 +214,8 @@ class Frozen(Encoder):
 
         own = in_context = features["length"][:, :0]
         if self.width:
-            own, in_context = self.trained(list(dense.values()), features["words"], inputs)
+            cues = torch.cat([features[name] for name in CUES], 1)
+            own, in_context = self.trained(list(dense.values()), features["words"], cues, inputs)
         return Encoded(inputs, own[:0], own, in_context, features=weighted)
 
     def _dense(self, inputs: Inputs) -> dict[str, Tensor]:

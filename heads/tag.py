@@ -28,6 +28,8 @@ from maskestra.layers.linear import Classifier
 from maskestra.layers.pooling import DialoguePooling, pool
 from maskestra.scoring import Tally, labels
 
+QUIET_START = 0.01  # untrained states must not drown a solution that training starts from
+
 
 @dataclasses.dataclass(frozen=True)
 class Tag(Task):
@@ -133,6 +135,8 @@ class TagHead(SolvingHead):
             self._build_for_states(encoder)
         if encoder.feature_widths:
             self.linear = FeatureClassifier(encoder.feature_widths, self.labels.names)
+        if self.classifier is not None and self.linear is not None:
+            self.classifier.weight.data *= QUIET_START
         self.chain = self._make_chain(encoder)
 
     def _build_for_states(self, encoder: Encoder) -> None:

@@ -22,6 +22,7 @@ from maskestra.kernels.hardware import has_bf16
 
 TFIDF_C, EMBEDDING_C = 1.0, 0.01
 NEIGHBOUR_WEIGHTS = {-1: 0.4, 1: 0.2}
+WORD = r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+|[^\w\s]"  # each Chinese character is one
 _embeddings = {}
 
 
@@ -44,7 +45,7 @@ def tfidf(training, test):
     dialogues = [*training, *test]
     texts = [utterance.text for utterance in utterances_of(dialogues)]
     pool = texts[: len(utterances_of(training))]
-    words = TfidfVectorizer(token_pattern=r"\w+|[^\w\s]", ngram_range=(1, 2), sublinear_tf=True)
+    words = TfidfVectorizer(token_pattern=WORD, ngram_range=(1, 2), sublinear_tf=True)
     characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 4), sublinear_tf=True)
     own_words = words.fit(pool).transform(texts)
     blocks = [own_words, characters.fit(pool).transform(texts)]

@@ -38,6 +38,7 @@ from maskestra.training.module import Maskestra
 from maskestra.training.resuming import fixed_settings, resume
 from maskestra.training.run import Run
 from maskestra.training.solving.items import items_of, sample_of
+from maskestra.training.solving.start import start_from_solutions
 from maskestra.training.solving.validation import CrossValidation
 from maskestra.training.splits.subset import count_dialogues, count_labels, count_usable
 from maskestra.training.totals import Results
@@ -202,6 +203,9 @@ class Training:
     def _train(self) -> Results:
         """Train by gradient. Returns the validation results of the best model."""
         self._prepare_encoder()
+        if self.config.ckpt_path is None:
+            with self._precision():
+                start_from_solutions(self.network, self.data)
         checkpoint = self.config.ckpt_path and Path(self.config.ckpt_path).expanduser()
         self.trainer.fit(self.module, self.data, ckpt_path=checkpoint, weights_only=True)
         self.trainer.strategy.barrier()
@@ -216,8 +220,9 @@ class Training:
             items = {name: items_of(network, name, corpora) for name in network.heads}
         grouped = config.data.group_by is not None
         folds = CrossValidation(network, train, grouped, config.seed_everything)
-        for name in network.heads:
-            folds.solve(name, items[name])
+        for name, own in items.items():
+            assert own is not None  # a head without targets has been refused
+            folds.solve(name, own)
         dialogues, results = folds.close(self.state.inherited)
         self.cross_validation = folds.about
 

@@ -20,20 +20,26 @@ DROPOUT = 0.2
 class Context(nn.Module):
     """A layer over each utterance's features, and a BiLSTM over the utterances of a window."""
 
-    def __init__(self, dense_width: int, width: int, schema: Schema) -> None:
+    def __init__(self, dense_width: int, cue_width: int, width: int, schema: Schema) -> None:
         super().__init__()
         self.projection = Linear(dense_width, width) if dense_width else None
         self.words = nn.Parameter(torch.zeros(BUCKETS, WORD_WIDTH).normal_(std=0.01))
         self.from_words = Linear(WORD_WIDTH, width)
+        self.from_cues = Linear(cue_width, width)
         self.own_norm = nn.LayerNorm(width)
         self.speakers = SpeakerEmbedding(schema.roles, width)
         self.dialogue_lstm = LSTM(width, width // 2)
         self.context_norm = nn.LayerNorm(width)
         self.drop = Dropout(DROPOUT)
 
-    def forward(self, dense: list[Tensor], words: Block, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        """Each utterance's own state, and its state in context."""
-        mixed = self.from_words(product(words, self.words) * SCALE)
+    def forward(
+        self, dense: list[Tensor], words: Block, cues: Tensor, inputs: Inputs
+    ) -> tuple[Tensor, Tensor]:
+        """Each utterance's own state, and its state in context.
+
+        `cues` are the few features of the conversation, which the many others must not drown.
+        """
+        mixed = self.from_words(product(words, self.words) * SCALE) + self.from_cues(cues * SCALE)
         if self.projection is not None:
             unit_spread = [states * states.shape[1] ** 0.5 for states in dense]
             mixed = mixed + self.projection(self.drop(torch.cat(unit_spread, 1)))

@@ -33,13 +33,13 @@ class Items:
 
 
 @torch.no_grad()
-def items_of(network: Network, name: str, corpora: Sequence[Corpus]) -> Items:
-    """Read every example that has a label of this head."""
+def items_of(network: Network, name: str, corpora: Sequence[Corpus], step: int = 1) -> Items | None:
+    """Read the examples that have a label of this head: all, or one in every `step`."""
     head, recipe = network.heads[name], network.recipe
     assert isinstance(head, SolvingHead)
     features, choices, origins = [], [], []
     for subset, corpus in enumerate(corpora):
-        for numbers in _batches(corpus.tokens) if name in corpus.heads else ():
+        for numbers in _batches(corpus, step) if name in corpus.heads else ():
             masked = [recipe.chosen(corpus[number], [name], (0,)) for number in numbers]
             masked = [one for one in masked if one.targets]
             if not masked:
@@ -59,6 +59,8 @@ def items_of(network: Network, name: str, corpora: Sequence[Corpus]) -> Items:
             ]
             origins.append(np.array(places)[known])
 
+    if not origins:
+        return None
     subsets, dialogues, utterances = np.concatenate(origins).T
     if head.task.scope == "dialogue":
         utterances = np.zeros_like(utterances)
@@ -75,12 +77,14 @@ def sample_of(network: Network, subsets: Sequence[Subset]) -> Iterator[Inputs]:
         corpora.append(Corpus(selection, subset.files.words(recipe), recipe, labelled=False))
     step = ceil(sum(corpus.tokens.sum() for corpus in corpora) / SAMPLE_TOKENS)
     for corpus in corpora:
-        chosen = np.arange(0, len(corpus), step)
-        for numbers in _batches(corpus.tokens[chosen]):
-            masked = [recipe.chosen(corpus[number], [], ()) for number in chosen[numbers]]
+        for numbers in _batches(corpus, step):
+            masked = [recipe.chosen(corpus[number], [], ()) for number in numbers]
             yield recipe.collate(masked).inputs.to(network.device)
 
 
-def _batches(tokens: Array) -> list[Array]:
+def _batches(corpus: Corpus, step: int) -> list[Array]:
+    """The numbers of one example in every `step`, a batch at a time."""
+    chosen = np.arange(0, len(corpus), step)
+    tokens = corpus.tokens[chosen]
     count = min(ceil(tokens.sum() / BATCH_TOKENS), len(tokens))
-    return by_budget(tokens, count) if count else []
+    return [chosen[batch] for batch in by_budget(tokens, count)] if count else []
