@@ -1,4 +1,4 @@
-"""Start gradient training from a solution, so that more labels never mean a worse start."""
+"""Start gradient training from a solution, where the labels are only a few thousand."""
 
 from math import ceil
 
@@ -12,6 +12,7 @@ from maskestra.training.solving.items import items_of
 from maskestra.training.splits.subset import count_labels
 
 MOST_SOLVED = 4000  # labels
+LARGEST_STEP = 3  # a solution from less than a third of the labels only holds training back
 
 
 @torch.no_grad()
@@ -20,6 +21,8 @@ def start_from_solutions(network: Network, data: DialogueData) -> None:
     if not network.encoder.feature_widths:
         return
     step = ceil(count_labels(data.split.used["train"]) / MOST_SOLVED)
+    if step > LARGEST_STEP:
+        return
     for name, head in network.heads.items():
         # A head that `init_from` has brought keeps its weights.
         if not isinstance(head, SolvingHead) or head.of_features.bias.any():
