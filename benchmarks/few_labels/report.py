@@ -57,7 +57,13 @@ def corpora(rows):
         is_clear = ttest_1samp(own.maskestra - own[peer], 0).pvalue < 0.05
         return f"{own.maskestra.mean():.1f} ({own[peer].mean():.1f}){' †' * int(is_clear)}"
 
-    return draws.groupby(["corpus", "size"]).apply(cell).unstack().loc[list(FIELDS)]
+    return (
+        draws.groupby(["corpus", "size"])
+        .apply(cell)
+        .unstack()
+        .loc[list(FIELDS)]
+        .rename_axis("Labels")
+    )
 
 
 def slow(rows):
