@@ -73,6 +73,7 @@ class Frozen(Encoder):
     adapter: str | None = "auto"
     context: int = 128
 
+    reads_apart = False  # its cues tell of the neighbours
     has_tokens = False
     reads_text = True
     adopts = True

@@ -37,8 +37,6 @@ class NextHead(ChoosingHead):
     what an utterance does: a question is followed by something that looks like an answer.
     """
 
-    reads_tokens = False
-
     @property
     def task(self) -> Task:
         self.require("use_references", not self.use_references, "off, as it reads own states")

@@ -74,5 +74,9 @@ def test_one_flag_swaps_the_encoder_of_a_shipped_config(fit, checkpoint, tmp_pat
     ]
     if "checkpoint" in Encoder.registry[encoder]().settings():
         flags.append(f"--model.encoder.checkpoint={checkpoint('bert')}")
+    if config != "tag" and not Encoder.registry[encoder].has_tokens:
+        with pytest.raises(maskestra.InputError, match="gives neither"):
+            fit(config, tmp_path / "run", *flags, tiny=False)
+        return
     run = fit(config, tmp_path / "run", *flags, tiny=False)  # in bf16, where the CPU has it
     assert type(load_model(run / "model").encoder).__name__ == encoder

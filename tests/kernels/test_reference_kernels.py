@@ -31,7 +31,11 @@ def run_every_encoder_with_every_head(checkpoints):
     dialogues = hearings(2)
     for name, kind in Encoder.registry.items():
         for checkpoint in checkpoints if "checkpoint" in kind().settings() else [None]:
-            heads = {name: small(head) for name, head in Head.registry.items()}
+            heads = {
+                name: small(head)
+                for name, head in Head.registry.items()
+                if kind.has_tokens or not head.reads_tokens
+            }
             network = network_for(dialogues, heads, encoder=small(kind, checkpoint=checkpoint))
             for bf16 in {False, has_bf16("cpu")}:
                 print(f"running {name}", flush=True)

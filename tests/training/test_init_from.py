@@ -66,7 +66,8 @@ def test_a_crfs_transitions_follow_their_labels_names():
 
 def test_dropout_can_change_and_the_rest_is_inherited(fit, pretrained, echo, tmp_path):
     flags = [f"--data.train={echo}/val.jsonl", f"--model.init_from={pretrained}/model"]
-    run = fit("tag", tmp_path, *flags, "--model.encoder.dropout=0.4", tiny=False)
+    flags += ["--model.encoder=RoleAware", "--model.encoder.dropout=0.4"]
+    run = fit("tag", tmp_path, *flags, tiny=False)
     encoder = load_model(run / "model").encoder
     assert (type(encoder), encoder.dropout, encoder.hidden) == (RoleAware, 0.4, 16)
 
@@ -83,9 +84,9 @@ def test_dropout_can_change_and_the_rest_is_inherited(fit, pretrained, echo, tmp
     ],
 )
 def test_what_cannot_be_obeyed_is_refused(fit, pretrained, echo, tmp_path, flag, message):
-    flags = [f"--data.train={echo}/val.jsonl", f"--model.init_from={pretrained}/model", flag]
+    flags = [f"--data.train={echo}/val.jsonl", f"--model.init_from={pretrained}/model"]
     with pytest.raises(InputError, match=message):
-        fit("tag", tmp_path / "run", *flags, tiny=False)
+        fit("tag", tmp_path / "run", *flags, "--model.encoder=RoleAware", flag, tiny=False)
 
 
 def test_a_value_that_equals_the_default_is_obeyed(fit, echo, tmp_path):

@@ -29,7 +29,7 @@ def inherited_encoder(saved: Encoder, kind: type[Encoder], given: Mapping[str, A
     if kind is not type(saved):
         raise InputError(
             f"model.encoder is {kind.__name__}, but model.init_from holds a "
-            f"{type(saved).__name__}. Leave model.encoder out."
+            f"{type(saved).__name__}. Name that class, or leave model.encoder out."
         )
     for name in saved.tokenizer_settings:
         if name in given and given[name] != getattr(saved, name):

@@ -67,7 +67,8 @@ def carry_out(
                     yield run
                     continue
                 folder.set_failure(run, None)
-                process = context.Process(target=_work, args=(run, folder, threads, plugin_files))
+                arguments = run, folder, threads, plugin_files, dict(os.environ)
+                process = context.Process(target=_work, args=arguments)
                 process.start()
                 running[process.sentinel] = run, process
                 continue
@@ -86,10 +87,15 @@ def carry_out(
             process.join()
 
 
-def _work(run: Run, folder: StudyFolder, threads: int, plugin_files: list[str]) -> None:
+def _work(
+    run: Run, folder: StudyFolder, threads: int, plugin_files: list[str], variables: dict[str, str]
+) -> None:
     """The whole life of one run's process."""
     import torch
 
+    # The fork server has the environment of the first study that this program ran.
+    os.environ.clear()
+    os.environ.update(variables)
     log = _log_to_file(run, folder)
     torch.set_num_threads(threads)
     # A study that was killed may have left this run going.

@@ -326,13 +326,14 @@ def _first_reason(message: str) -> str:
         return message
     known = {"model.encoder": Encoder.registry, "model.heads": Head.registry}.get(key[1])
     unknown = re.match("Expected a dot import path string: (.*)", reason[1])
-    of_old_default = re.search(r"\.Frozen':\s+Option '(\w+)' is not accepted", reason[1])
-    if of_old_default and of_old_default[1] in DEFAULT().settings():
-        return (
-            f"--model.encoder.{of_old_default[1]} is a setting of {DEFAULT.__name__}, and tag now "
-            "has the encoder Frozen, which is more accurate with few labels. Leave the setting "
-            f"out, or keep the old encoder with --model.encoder={DEFAULT.__name__} before it."
-        )
+    refused = re.search(r"\.Frozen':\s+Option '(\w+)' is not accepted", reason[1])
+    for kind in (DEFAULT, *Encoder.registry.values()):
+        if refused and hasattr(kind, refused[1]):
+            return (
+                f"--model.encoder.{refused[1]} is a setting of {kind.__name__}, and tag now has the "
+                "encoder Frozen, which is more accurate with few labels. Leave the setting out, "
+                f"or keep the old encoder with --model.encoder={kind.__name__} before it."
+            )
     if known and unknown:
         return f"--{key[1]}: {unknown[1]} is not one of {listed(known)}, nor in a --plugin."
     return f"--{key[1]}: {' '.join(reason[1].split())}"
