@@ -11,7 +11,7 @@ from copy import deepcopy
 from dataclasses import dataclass, fields, replace
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 from jsonargparse import Namespace
@@ -328,11 +328,11 @@ def _first_reason(message: str) -> str:
     unknown = re.match("Expected a dot import path string: (.*)", reason[1])
     refused = re.search(r"\.Frozen':\s+Option '(\w+)' is not accepted", reason[1])
     for kind in (DEFAULT, *Encoder.registry.values()):
-        if refused and hasattr(kind, refused[1]):
+        if refused and refused[1] in {setting.name for setting in fields(cast(Any, kind))}:
             return (
-                f"--model.encoder.{refused[1]} is a setting of {kind.__name__}, and tag now has the "
-                "encoder Frozen, which is more accurate with few labels. Leave the setting out, "
-                f"or keep the old encoder with --model.encoder={kind.__name__} before it."
+                f"--model.encoder.{refused[1]} is a setting of {kind.__name__}, and tag now has "
+                "the encoder Frozen, which is more accurate with few labels. Leave the setting "
+                f"out, or keep the old encoder with --model.encoder={kind.__name__} before it."
             )
     if known and unknown:
         return f"--{key[1]}: {unknown[1]} is not one of {listed(known)}, nor in a --plugin."
