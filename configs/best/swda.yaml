@@ -1,4 +1,4 @@
-# The best that we have for swda's dialogue acts.
+# A tuned checkpoint for swda's dialogue acts, which is our best on its validation split.
 #   maskestra fit --config best/swda --out runs/swda
 model:
   encoder: Transformer

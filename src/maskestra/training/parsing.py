@@ -11,7 +11,7 @@ from copy import deepcopy
 from dataclasses import dataclass, fields, replace
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import yaml
 from jsonargparse import Namespace
@@ -327,8 +327,9 @@ def _first_reason(message: str) -> str:
     known = {"model.encoder": Encoder.registry, "model.heads": Head.registry}.get(key[1])
     unknown = re.match("Expected a dot import path string: (.*)", reason[1])
     refused = re.search(r"\.Frozen':\s+Option '(\w+)' is not accepted", reason[1])
-    for kind in (DEFAULT, *Encoder.registry.values()):
-        if refused and refused[1] in {setting.name for setting in fields(cast(Any, kind))}:
+    kinds: list[Any] = [DEFAULT, *Encoder.registry.values()]
+    for kind in kinds:
+        if refused and refused[1] in {setting.name for setting in fields(kind)}:
             return (
                 f"--model.encoder.{refused[1]} is a setting of {kind.__name__}, and tag now has "
                 "the encoder Frozen, which is more accurate with few labels. Leave the setting "
