@@ -9,6 +9,7 @@ from functools import cache
 
 import numpy as np
 import torch
+from few_labels.judging import gold_of
 from scipy import sparse
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -30,14 +31,10 @@ def utterances_of(dialogues):
     return [utterance for dialogue in dialogues for utterance in dialogue.utterances]
 
 
-def labels_of(dialogues):
-    return [utterance["label"] for utterance in utterances_of(dialogues) if "label" in utterance]
-
-
 def commonest(training, test):
-    labels = labels_of(training)
+    labels = gold_of(training)
     ((winner, _),) = Counter(map(repr, labels)).most_common(1)
-    return [next(label for label in labels if repr(label) == winner)] * len(labels_of(test))
+    return [next(label for label in labels if repr(label) == winner)] * len(gold_of(test))
 
 
 def tfidf(training, test):
@@ -93,7 +90,7 @@ def _embed(texts):
 def _classified(features, training, test, strength):
     """`features` has a row for each training utterance, and then for each test utterance."""
     labelled = np.flatnonzero(["label" in u for u in utterances_of([*training, *test])])
-    labels = labels_of(training)
+    labels = gold_of(training)
     known, asked = features[labelled[: len(labels)]], features[labelled[len(labels) :]]
     if sparse.issparse(known):  # a column that no label has seen gets no weight anyway
         used = np.unique(known.indices)

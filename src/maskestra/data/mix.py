@@ -27,6 +27,12 @@ def by_budget(tokens: Array, batches: int) -> list[Array]:
     return np.split(examples, cuts)
 
 
+def in_batches(tokens: Array, batch_tokens: int) -> list[Array]:
+    """Cut a row of examples into as many runs as it takes to have about `batch_tokens` in each."""
+    batches = min(ceil(tokens.sum() / batch_tokens), len(tokens))
+    return by_budget(tokens, batches) if batches else []
+
+
 @dataclass(frozen=True)
 class Order:
     """What one rank does in one step."""

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from math import ceil
 
 import numpy as np
 import torch
@@ -13,7 +12,7 @@ from torch import Tensor
 from maskestra.data.batch import Targets, targets_of
 from maskestra.data.corpus import Corpus
 from maskestra.data.masking import Masked
-from maskestra.data.mix import by_budget
+from maskestra.data.mix import in_batches
 from maskestra.data.schema import ABSENT, Schema
 from maskestra.dialogue import Dialogue, Utterance
 from maskestra.errors import InputError
@@ -60,8 +59,7 @@ def annotate(
 
     scores: dict[tuple[int, str], list[Tensor]] = defaultdict(list)  # by dialogue and head
     places: dict[tuple[int, str], list[int]] = defaultdict(list)
-    batches = min(ceil(corpus.tokens.sum() / BATCH_TOKENS), len(corpus))
-    for numbers in by_budget(corpus.tokens, batches):
+    for numbers in in_batches(corpus.tokens, BATCH_TOKENS):
         masked = [recipe.asked(corpus[number], network.predicting) for number in numbers]
         for name, (targets, own) in _scores(network, masked, assessment, bf16).items():
             examples, counts = np.unique(targets.example, return_counts=True)

@@ -12,7 +12,7 @@ from torch.utils.data import DataLoader, Dataset, IterableDataset, Sampler
 
 from maskestra.data.batch import Batch
 from maskestra.data.corpus import Corpus
-from maskestra.data.mix import Mix, Order, by_budget
+from maskestra.data.mix import Mix, Order, in_batches
 from maskestra.dialogue import Dialogue
 from maskestra.model.network import Network
 from maskestra.model.notes import Notes
@@ -176,7 +176,7 @@ class _Dialogues(IterableDataset[WholeDialogues]):
             wanted = sum(subset.feeding[head] for head in on) > 0
             bounds = corpus.words.offsets[subset.metadata.offsets]
             tokens = (bounds[1:] - bounds[:-1])[wanted]
-            batches = by_budget(tokens, min(ceil(tokens.sum() / batch_tokens), len(tokens)))
+            batches = in_batches(tokens, batch_tokens)
             self.plan.append((subset, on, wanted, [len(batch) for batch in batches]))
 
     def __len__(self) -> int:

@@ -9,7 +9,7 @@ import torch
 
 from maskestra.data.batch import Inputs
 from maskestra.data.corpus import Corpus, Selection
-from maskestra.data.mix import by_budget
+from maskestra.data.mix import in_batches
 from maskestra.data.ragged import Array
 from maskestra.data.targets import Choices
 from maskestra.heads.solving import SolvingHead
@@ -29,7 +29,7 @@ class Items:
     choices: Choices
     subset: Array  # (items,): the number of its training subset
     dialogue: Array  # (items,): its dialogue's number there
-    place: Array  # (items,): its utterance's number, counting gaps; or 0 for a whole dialogue
+    place: Array  # (items,): its utterance's number, counting gaps, if it is an utterance
 
 
 @torch.no_grad()
@@ -62,8 +62,6 @@ def items_of(network: Network, name: str, corpora: Sequence[Corpus], step: int =
     if not origins:
         return None
     subsets, dialogues, utterances = np.concatenate(origins).T
-    if head.task.scope == "dialogue":
-        utterances = np.zeros_like(utterances)
     blocks = {key: joined([own[key] for own in features]) for key in features[0]}
     return Items(blocks, Choices.joined(choices), subsets, dialogues, utterances)
 
@@ -85,6 +83,4 @@ def sample_of(network: Network, subsets: Sequence[Subset]) -> Iterator[Inputs]:
 def _batches(corpus: Corpus, step: int) -> list[Array]:
     """The numbers of one example in every `step`, a batch at a time."""
     chosen = np.arange(0, len(corpus), step)
-    tokens = corpus.tokens[chosen]
-    count = min(ceil(tokens.sum() / BATCH_TOKENS), len(tokens))
-    return [chosen[batch] for batch in by_budget(tokens, count)] if count else []
+    return [chosen[batch] for batch in in_batches(corpus.tokens[chosen], BATCH_TOKENS)]
